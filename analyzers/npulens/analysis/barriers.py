@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from npulens.analysis.graph import Graph, end_node, event_of, start_node
-from npulens.model.columns import NONE, Ints, latest, marked, members, running_argmax
+from npulens.model.columns import NONE, Ints, first_in_group, latest, marked, members, running_argmax
 from npulens.model.run import WORKING, Cause, Role, Run
 
 
@@ -54,5 +54,6 @@ def drain_edges(run: Run, graph: Graph, barriers: Ints) -> Ints:
 def ordering_edges(pairs: list[tuple[Ints, Ints]]) -> tuple[Ints, Ints]:
     """Edges that make each second event start after the first has ended, as a flag between them would."""
     before, after = (np.concatenate([np.zeros(0, np.int64), *(pair[side] for pair in pairs)]) for side in (0, 1))
-    real = (before != NONE) & (after != NONE)
+    # A pipe that rests through a loop gives the same pair at each pass.
+    real = (before != NONE) & (after != NONE) & (first_in_group(before) | first_in_group(after))
     return end_node(before[real]), start_node(after[real])

@@ -41,10 +41,11 @@ class Graph:
     #: The ends of waits for a pipe that were still open when the log stopped. They hold nothing up.
     cut_short: Ints
 
-    def lag(self) -> Ints:
-        lag = self.time[self.last_cause]
-        np.subtract(self.time, lag, out=lag)
-        lag[self.last_cause == NONE] = 0
+    def lag(self, nodes: Ints | slice = slice(None)) -> Ints:
+        cause = self.last_cause[nodes]
+        lag = self.time.take(cause)
+        np.subtract(self.time[nodes], lag, out=lag)
+        lag[cause == NONE] = 0
         return lag
 
     @cached_property

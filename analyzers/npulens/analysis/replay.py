@@ -1,12 +1,17 @@
 """Replays the dependency graph with one change, to tell how long the run would then take."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
 from npulens.analysis.graph import Graph
-from npulens.model.columns import NONE, Bools, Ints, blocks, first_in_group, join, marked, no_ints, order_by
+from npulens.model.columns import NONE, Bools, Ints, blocks, first_in_group, join, marked, no_ints
+
+#: A replay takes about this many nodes at a time, so that its working columns stay in the processor's cache.
+PART_NODES = 1 << 16
+#: How many places in each part are tried for its beginning.
+_TRIES = 16
 
 
 @dataclass(frozen=True)
@@ -29,96 +34,139 @@ def gain(graph: Graph, change: Change) -> float:
 def replay(graph: Graph, change: Change | None = None) -> int:
     """The elapsed time with the change made."""
     change = change or Change()
-    forest, source, target = _forest(graph, change)
-    # Most nodes have one cause, and so stand at a fixed distance from an earlier node that has more.
-    # Only those junctions need a loop: one step for each further cause, whose result gets a slot.
-    order = order_by(graph.time[target], target)
-    source, target = source[order], target[order]
-    first = first_in_group(target)
-    last = np.flatnonzero(np.append(first[1:], True)[: len(target)])
-    slot, distance = _anchors(forest, source, target[last], last + 1)
+    began, size = int(graph.time.min()), len(graph.time)
+    # A fixed node comes no sooner than recorded. A loose one does not simply follow its last cause.
+    fixed = graph.last_cause == NONE
+    fixed[graph.pinned], fixed[graph.cut_short] = True, False
+    lagless, loose = marked(graph.pinned, size), fixed.copy()
+    loose[graph.target[change.dropped]] = loose[graph.cut_short] = True
+    source, target = _further_edges(graph, change, loose)
+    by_node = np.argsort(change.shortened)
+    shortened, shortened_by = change.shortened[by_node], change.shortened_by[by_node]
 
-    times = [0]
-    keep = times.append
-    for part in blocks(len(target)):
-        node, other, fresh = target[part], source[part], first[part]
-        parent = forest.parent[node]
-        before = np.where(fresh, slot[parent], np.arange(part.start, part.start + len(node)))
-        lead = np.where(fresh, distance[parent] + forest.lead[node], 0)
-        lag = distance[other] + np.where(forest.fixed[node], 0, forest.lead[node])
-        for a, after_a, b, after_b in zip(
-            before.tolist(), lead.tolist(), slot[other].tolist(), lag.tolist(), strict=True
-        ):
-            after_a += times[a]
-            after_b += times[b]
-            keep(after_a if after_a > after_b else after_b)
-    time = np.fromiter(times, np.int64, len(times))
-    ends = ((forest.parent[part], forest.lead[part]) for part in blocks(len(graph.time)))
-    return int(max(time.max(), *((time[slot[at]] + distance[at] + lead).max() for at, lead in ends)))
+    # The last entry stands for the run's start, which is node NONE.
+    replayed = np.zeros(size + 1, np.int64)
+    for first, stop in pairwise(_cuts(graph, source, target)):
+        nodes, edges, cut = slice(first, stop), _within(target, first, stop), _within(shortened, first, stop)
+        recorded, lag = graph.time[nodes] - began, graph.lag(nodes)
+        np.subtract.at(lag, shortened[cut] - first, shortened_by[cut])
+        lag[lagless[nodes]] = 0
+        np.maximum(lag, 0, out=lag)
+        parent, lead, unbound = graph.last_cause[nodes].astype(np.intp), lag.copy(), np.flatnonzero(loose[nodes])
+        parent[unbound], lead[unbound] = NONE, recorded[unbound] * fixed[nodes][unbound]
+
+        node = (target[edges] - first).astype(np.intp)
+        order = np.argsort(recorded.take(node), kind="stable")
+        node, other = node.take(order), source[edges].take(order).astype(np.intp)
+        forest = _in_part(parent, lead, first, replayed)
+        replayed[nodes] = _times(forest, node, _in_part(other, lag.take(node), first, replayed))
+    return int(replayed.max())
 
 
 @dataclass(frozen=True)
-class _Forest:
-    """For each node, one of its causes, and how long after that it comes at the earliest."""
+class _Causes:
+    """Nodes of the part in hand, counted from its first, and how long after each something comes at the earliest."""
 
     #: NONE stands for the run's start.
-    parent: Ints
+    node: Ints
     lead: Ints
-    #: It comes no sooner than recorded, and has no lag.
-    fixed: Bools
 
 
-def _forest(graph: Graph, change: Change) -> tuple[_Forest, Ints, Ints]:
-    """Also the sources and targets of the edges that are not in the forest."""
-    time, kept = graph.time, ~marked(change.dropped, len(graph.source))
-    added = time[change.added_source] + (change.added_source >= change.added_target) <= time[change.added_target]
-    fixed = graph.last_cause == NONE
-    fixed[graph.pinned] = True
-    fixed[graph.cut_short] = False
-
-    def edges() -> Iterator[tuple[Ints, Ints]]:
-        for part in blocks(len(kept)):
-            rows = slice(None) if kept[part].all() else kept[part]
-            yield graph.source[part][rows], graph.target[part][rows]
-        yield change.added_source[added], change.added_target[added]
-
-    parent = np.full(len(time), NONE, np.int32)
-    for source, target in edges():
-        parent[target] = source
-    lead = graph.lag()
-    np.subtract.at(lead, change.shortened, change.shortened_by)
-    lead[graph.pinned] = lead[parent == NONE] = 0
-    np.maximum(lead, 0, out=lead)
-    parent[fixed], lead[fixed] = NONE, time[fixed] - time.min()
-    further = [(source, target, np.flatnonzero(parent.take(target) != source)) for source, target in edges()]
-    sources, targets = join([each[at] for each, _, at in further]), join([each[at] for _, each, at in further])
-    return _Forest(parent, lead, fixed), sources, targets
+def _in_part(node: Ints, lead: Ints, first: int, replayed: Ints) -> _Causes:
+    """A node of an earlier part has its time, and so counts from the run's start. Changes its arguments."""
+    earlier = np.flatnonzero(node < first)
+    lead[earlier] += replayed[node[earlier]]
+    node -= first
+    node[earlier] = NONE
+    return _Causes(node, lead)
 
 
-def _anchors(forest: _Forest, sources: Ints, junctions: Ints, slots: Ints) -> tuple[Ints, Ints]:
+def _further_edges(graph: Graph, change: Change, loose: Bools) -> tuple[Ints, Ints]:
+    """All but those by which a node follows its last cause, in the order of their targets."""
+    source, target = change.added_source, change.added_target
+    forwards = graph.time[source] + (source >= target) <= graph.time[target]
+    sources, targets = [source[forwards].astype(np.int32)], [target[forwards].astype(np.int32)]
+    kept, parent = ~marked(change.dropped, len(graph.source)), np.where(loose, NONE, graph.last_cause)
+    for part in blocks(len(kept)):
+        source, target = graph.source[part], graph.target[part]
+        further = np.flatnonzero((parent.take(target) != source) & kept[part])
+        sources.append(source.take(further))
+        targets.append(target.take(further))
+    target = join(targets)
+    order = np.argsort(target, kind="stable")
+    return join(sources).take(order), target.take(order)
+
+
+def _cuts(graph: Graph, source: Ints, target: Ints) -> list[int]:
+    """Where parts begin and end. No node may wait for one of a later part."""
+    size = len(graph.time)
+    against = np.flatnonzero(graph.last_cause > np.arange(size, dtype=np.int32))
+    waiting = np.sort(np.append(against, target[source > target]))
+    awaited = np.sort(np.append(graph.last_cause[against], source[source > target]))
+    tried = np.arange(0, size, max(PART_NODES // _TRIES, 1))
+    clear = tried[np.searchsorted(waiting, tried) == np.searchsorted(awaited, tried)]
+    return [*clear[first_in_group(clear // PART_NODES)].tolist(), size]
+
+
+def _within(ordered: Ints, first: int, stop: int) -> slice:
+    return slice(*ordered.searchsorted(np.array([first, stop], ordered.dtype)))
+
+
+def _times(forest: _Causes, junction: Ints, further: _Causes) -> Ints:
+    """Given one cause of each node, and the further ones of the nodes that have more, in order of time.
+
+    Most nodes have one cause, and so stand at a fixed distance from an earlier junction. Only the junctions need
+    a loop: one step for each further cause, whose result gets a slot.
+    """
+    first = first_in_group(junction)
+    last = np.flatnonzero(np.append(first[1:], True)[: len(junction)])
+    junctions = junction.take(last)
+    slot, distance = _anchors(forest, further.node, junctions, last + 1)
+    # From here on, these are of each node's own cause in the forest.
+    own_slot, own_distance = slot.take(forest.node), distance.take(forest.node) + forest.lead
+    before = np.where(first, own_slot.take(junction), np.arange(len(junction)))
+    steps = (
+        before,
+        own_distance.take(junction) * first,
+        slot.take(further.node),
+        distance.take(further.node) + further.lead,
+    )
+
+    times = [0]
+    for a, after_a, b, after_b in zip(*(column.data for column in steps), strict=True):
+        after_a += times[a]
+        after_b += times[b]
+        times.append(after_a if after_a > after_b else after_b)
+    slots = np.fromiter(times, np.int64, len(times))
+    time: Ints = slots.take(own_slot) + own_distance
+    time[junctions] = slots.take(last + 1)
+    return time
+
+
+def _anchors(forest: _Causes, sources: Ints, junctions: Ints, slots: Ints) -> tuple[Ints, Ints]:
     """For each node that causes another: the slot that it follows from, and by how long. Both end in the start's."""
-    size = len(forest.parent) + 1
-    slot, distance = np.zeros(size, np.int32), np.zeros(size, np.int64)
+    size = len(forest.node) + 1
+    slot, distance = np.zeros(size, np.intp), np.zeros(size, np.int64)
     slot[junctions] = slots
-    chained = marked(forest.parent, size)
+    chained = marked(forest.node, size)
     chained[sources] = True
     chained[junctions] = chained[NONE] = False
     nodes = np.flatnonzero(chained)
-    parent = forest.parent[nodes]
+    parent, lead = forest.node.take(nodes), forest.lead.take(nodes)
 
     # A stretch of nodes that each follow the one before is summed at once. Only its head has to jump.
     is_head = np.append(True, parent[1:] != nodes[:-1])[: len(nodes)]
     heads, stretch = np.flatnonzero(is_head), np.cumsum(is_head) - 1
-    through = np.cumsum(forest.lead[nodes])
-    through -= (through[heads] - forest.lead[nodes[heads]])[stretch]
+    through = np.cumsum(lead)
+    through -= (through.take(heads) - lead.take(heads)).take(stretch)
     slot[nodes], distance[nodes] = stretch, through
-    anchor = parent[heads]
+    anchor = parent.take(heads)
     offset = np.zeros(len(heads), np.int64)
-    moving = np.flatnonzero(chained[anchor])
+    moving = np.flatnonzero(chained.take(anchor))
     while len(moving):
         above = slot[anchor[moving]]
         offset[moving] += distance[anchor[moving]] + offset[above]
         anchor[moving] = anchor[above]
         moving = moving[chained[anchor[moving]]]
-    slot[nodes], distance[nodes] = slot[anchor][stretch], through + offset[stretch]
+    slot[nodes], distance[nodes] = slot.take(anchor).take(stretch), through + offset.take(stretch)
     return slot, distance

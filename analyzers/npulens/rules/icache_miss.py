@@ -40,7 +40,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
         on_a_line(evidence, found).site,
         (say("icache-miss.evidence", time=evidence.amount(idle), count=int(stalled.sum())), say("icache-miss.advice")),
         idle,
-        gain(timing.graph, Change(shortened=nodes, shortened_by=np.maximum(timing.graph.lag()[nodes] - 1, 0))),
+        gain(timing.graph, Change(shortened=nodes, shortened_by=np.maximum(timing.graph.lag(nodes) - 1, 0))),
         [say("icache-miss.assumption")],
         [(culprit.site, "related.fetch-miss") for culprit in found[: MOST_RELATED + 1]],
     )
