@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from npulens.analysis.graph import Graph
-from npulens.model.columns import NONE, Bools, Ints, blocks, first_in_group, join, marked, no_ints
+from npulens.model.columns import NONE, Bools, Ints, blocks, column_of, first_in_group, join, marked, no_ints
 
 #: A replay takes about this many nodes at a time, so that its working columns stay in the processor's cache.
 PART_NODES = 1 << 16
@@ -137,7 +137,7 @@ def _times(forest: _Causes, junction: Ints, further: _Causes) -> Ints:
         after_a += times[a]
         after_b += times[b]
         times.append(after_a if after_a > after_b else after_b)
-    slots = np.fromiter(times, np.int64, len(times))
+    slots = column_of(times, "q")
     time: Ints = slots.take(own_slot) + own_distance
     time[junctions] = slots.take(last + 1)
     return time

@@ -1,6 +1,7 @@
 """Column types, and the grouped operations on them that numpy lacks."""
 
-from collections.abc import Iterator
+import struct
+from collections.abc import Iterator, Sequence
 from math import prod
 from typing import Any
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 Ints = NDArray[np.signedinteger[Any]]
 Bools = NDArray[np.bool_]
+Floats = NDArray[np.float64]
 
 #: "No such event, site or stack" in a column of indices.
 NONE = -1
@@ -18,6 +20,13 @@ BLOCK_ROWS = 1 << 15
 
 def no_ints() -> Ints:
     return np.zeros(0, np.int64)
+
+
+def column_of(values: Sequence[float], kind: str) -> NDArray[Any]:
+    """`kind` is a letter of `struct`, which takes half the time that numpy does."""
+    column = np.empty(len(values), kind)
+    struct.pack_into(f"{len(values)}{kind}", column.data, 0, *values)
+    return column
 
 
 def join(parts: list[Ints]) -> Ints:

@@ -19,6 +19,8 @@ from npulens.readers.trace_pairs import join_halves
 
 #: Larger chunks are no faster: the decoded events fall out of the processor's cache.
 CHUNK_BYTES = 1 << 18
+#: A shortcut makes no objects, and has a cost for each chunk. So it gets this many at a time.
+SHORTCUT_CHUNKS = 8
 
 _ARRAY = re.compile(rb'\A\s*\[|"traceEvents"\s*:\s*\[')
 _NEXT_EVENT = re.compile(rb"\s*,\s*(?=\{)")
@@ -28,6 +30,10 @@ _BETWEEN_EVENTS = b", \t\r\n"
 _STRICT = msgspec.json.Encoder(decimal_format="number")
 
 Event = TypeVar("Event")
+#: Is offered some data, and the places in it between which whole events seem to stand. True: it has read them itself.
+Shortcut = Callable[[bytes, int, int], bool]
+#: Gives the batches of the events that the shortcut leaves.
+Reading = Callable[[Shortcut], Iterable[list[Event]]]
 
 
 class ChromeTrace(Generic[Event]):
@@ -49,9 +55,12 @@ class ChromeTrace(Generic[Event]):
         self._first_error = ""
 
     def __iter__(self) -> Iterator[list[Event]]:
+        return self.read()
+
+    def read(self, shortcut: Shortcut | None = None) -> Iterator[list[Event]]:
         try:
             with open_bytes(self.path) as file:
-                yield from self.batches(file)
+                yield from self.batches(file, shortcut)
         except GZIP_ERRORS as error:
             self.problems.append(problem(self.path, "json.bad-gzip", cause=str(error)))
 
@@ -78,11 +87,12 @@ class ChromeTrace(Generic[Event]):
                 return found
         return {}
 
-    def batches(self, file: BinaryIO) -> Iterator[list[Event]]:
-        rest = self._skip_header(file)
+    def batches(self, file: BinaryIO, shortcut: Shortcut | None = None) -> Iterator[list[Event]]:
+        rest, chunks = self._skip_header(file), 1
         while True:
-            more = self._read(file, max(CHUNK_BYTES, len(rest)))
-            events, rest = self._take(rest + more, at_end=not more)
+            more = self._read(file, max(chunks * CHUNK_BYTES, len(rest)))
+            events, rest = self._take(rest + more, not more, shortcut)
+            chunks = SHORTCUT_CHUNKS if shortcut and not events else 1
             yield events
             if self.closed or not more:
                 break
@@ -132,12 +142,14 @@ class ChromeTrace(Generic[Event]):
         elif re.search(rb"[\[{]", data[end:]):
             self.problems.append(problem(self.path, "json.appended"))
 
-    def _take(self, data: bytes, at_end: bool) -> tuple[list[Event], bytes]:
+    def _take(self, data: bytes, at_end: bool, shortcut: Shortcut | None) -> tuple[list[Event], bytes]:
         """Decodes the whole events at the front of `data`, and returns what is left."""
         cut = len(data)
         while not at_end and (cut := data.rfind(b"}", 0, cut)) >= 0:
             # A guess, which the decoder checks: the same bytes can stand in a string or a nested list.
             if following := _NEXT_EVENT.match(data, cut + 1):
+                if shortcut and shortcut(data, _first_event(data), cut + 1):
+                    return [], data[following.end() :]
                 if (events := self._decode(data, cut + 1)) is not None:
                     return events, data[following.end() :]
                 break
@@ -154,9 +166,8 @@ class ChromeTrace(Generic[Event]):
         return events, data[array_end if self.closed else ends[-1] if ends else 0 :]
 
     def _decode(self, data: bytes, end: int) -> list[Event] | None:
-        events = memoryview(data.lstrip(_BETWEEN_EVENTS))
         try:
-            return self._batch.decode(b"".join((b"[", events[: end - len(data) + len(events)], b"]")))
+            return self._batch.decode(b"".join((b"[", memoryview(data)[_first_event(data) : end], b"]")))
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             return None
 
@@ -182,6 +193,10 @@ class ChromeTrace(Generic[Event]):
         depth = np.cumsum(opens[at].astype(np.int8) * 2 - 1, dtype=np.int32)
         limits().check(self.path, "nesting", int(depth.max(initial=0)))
         return at, depth
+
+
+def _first_event(data: bytes) -> int:
+    return len(data) - len(data.lstrip(_BETWEEN_EVENTS))
 
 
 def _lenient(data: bytes, parse_float: Callable[[str], Any] = float) -> Any:

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import BinaryIO, TypeVar, cast
 from npulens.model.limits import limits
 from npulens.model.problem import BadInput, Problem
 from npulens.model.spare_cores import shares_for, side_by_side
-from npulens.readers.chrome_trace import CHUNK_BYTES, ChromeTrace
+from npulens.readers.chrome_trace import CHUNK_BYTES, ChromeTrace, Reading
 from npulens.readers.reader import Advance, unobserved
 
 _BETWEEN_OBJECTS = re.compile(rb"\}\s*,\s*\{")
@@ -22,7 +22,7 @@ Gathered = TypeVar("Gathered")
 
 
 def gather_parts(
-    path: Path, event_type: type[Event], gather: Callable[[Iterable[list[Event]]], Gathered], advance: Advance
+    path: Path, event_type: type[Event], gather: Callable[[Reading[Event]], Gathered], advance: Advance
 ) -> tuple[list[Gathered], list[Problem]]:
     """What `gather` makes of each part's batches, in the file's order.
 
@@ -32,7 +32,8 @@ def gather_parts(
     def read(before: bytes, begin: int, end: int, after: bytes, advance: Advance) -> tuple[Gathered, list[Problem]]:
         trace = ChromeTrace(path, event_type, advance)
         with path.open("rb") as file:
-            return gather(trace.batches(cast(BinaryIO, _Part(file, before, begin, end, after)))), trace.problems
+            part = cast(BinaryIO, _Part(file, before, begin, end, after))
+            return gather(partial(trace.batches, part)), trace.problems
 
     size = path.stat().st_size
     limits().check(path, "file_mib", size)
@@ -56,7 +57,7 @@ def gather_parts(
         if parts and not any(problems for _, problems in parts[:-1]):
             return [gathered for gathered, _ in parts], parts[-1][1]
     trace = ChromeTrace(path, event_type, advance)
-    return [gather(trace)], trace.problems
+    return [gather(trace.read)], trace.problems
 
 
 def _cuts(path: Path, size: int) -> tuple[bytes, bytes, list[int]]:

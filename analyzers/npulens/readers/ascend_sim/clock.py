@@ -3,11 +3,10 @@
 import numpy as np
 
 from npulens.model.clock import Clock
-from npulens.model.columns import Ints
+from npulens.model.columns import Floats, Ints
 from npulens.model.run import WORKING, Role
 from npulens.readers.ascend_sim.program import Misses, Program, Timeline
 from npulens.readers.ascend_sim.tables import InstructionRow
-from npulens.readers.ascend_sim.trace_events import Floats
 from npulens.readers.ascend_sim.traces import TracedCore
 
 #: The clocks of the chips that the profiler knows, in MHz.

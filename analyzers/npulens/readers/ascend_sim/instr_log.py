@@ -15,7 +15,9 @@ from npulens.decoding import open_bytes
 from npulens.model.columns import NONE, Bools, Ints, join, numbered
 from npulens.model.limits import limits
 from npulens.model.problem import Problem, problem
-from npulens.readers.ascend_sim.program import Program, number_operands
+from npulens.readers.ascend_sim.operand_texts import number_operands
+from npulens.readers.ascend_sim.program import Program
+from npulens.readers.byte_rows import rows_at
 from npulens.readers.reader import Advance
 
 BLOCK_BYTES = 1 << 20
@@ -27,6 +29,7 @@ _LINE = re.compile(
     rb"(?P<pipe>[\w ]{1,40}): ?\(Binary: ?(?P<word>[0-9a-fA-Fx ]{1,40})\) *"
     rb"(?:\(ID: ?(?P<id>\d{1,18})\) *)?(?P<name>[\w.]*)"
 )
+_NAME = re.compile(r"\n *[\w.]*", re.ASCII)
 _TRAILER = re.compile(rb"\+{4}.*done\+")
 _JOINS_QUEUE = re.compile(rb"poped from IQ")
 _NUMBERS = (("tick", 10), ("pc", 16), ("id", 10))
@@ -61,7 +64,7 @@ def read_log(parts: list[Path], program: Program | None, advance: Advance) -> Lo
         for data in _blocks(path, advance):
             ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
             begins = np.concatenate([[0], ends[:-1] + 1])
-            numbers, good = _numbers(data, begins, ends)
+            numbers, names, good = _numbers(data, begins, ends)
             last_good = np.flatnonzero(good).max(initial=NONE)
             has_trailer &= not good.any()
             for line in np.flatnonzero(~good).tolist():
@@ -73,7 +76,7 @@ def read_log(parts: list[Path], program: Program | None, advance: Advance) -> Lo
             lines_before += len(ends)
             block = list(numbers if good.all() else numbers[:, good])
             if program is not None:
-                block += _instructions(data, begins[good], ends[good], block[1], program, known)
+                block += _instructions(data, begins[good], names[good], ends[good], block[1], program, known)
             for column, part in zip(columns, block, strict=False):
                 column.append(part)
         # The last line of a log that is still being written may be half there.
@@ -94,10 +97,10 @@ def _blocks(path: Path, advance: Advance) -> Iterator[bytes]:
             yield data + (rest if rest.endswith(b"\n") or (not rest and data.endswith(b"\n")) else rest + b"\n")
 
 
-def _numbers(data: bytes, begins: Ints, ends: Ints) -> tuple[Ints, Bools]:
-    """Tick, address and serial number of each line, and which lines are instructions."""
+def _numbers(data: bytes, begins: Ints, ends: Ints) -> tuple[Ints, Ints, Bools]:
+    """Tick, address and serial number of each line, where its name stands, and which lines are instructions."""
     numbers = np.full((len(_NUMBERS), len(begins)), NONE, np.int64)
-    good = np.zeros(len(begins), bool)
+    names, good = begins.copy(), np.zeros(len(begins), bool)
     patterns = 0
     pending = np.arange(len(begins))
     while len(pending):
@@ -106,22 +109,23 @@ def _numbers(data: bytes, begins: Ints, ends: Ints) -> tuple[Ints, Bools]:
         if not match or int(match["pc"], 16) >= 1 << 62:
             continue
         numbers[:, line] = [int(match[name], base) if match[name] else NONE for name, base in _NUMBERS]
-        good[line] = True
+        names[line], good[line] = match.start("name"), True
         if patterns < PATTERNS_PER_BLOCK and len(match["pc"]) < 16:
             patterns += 1
             long_enough = pending[ends[pending] - begins[pending] >= match.start("name") - match.start()]
             fits, values = _like(match, data, begins[long_enough])
             for column, value in zip(numbers, values, strict=True):
                 column[long_enough] = value
-            good[long_enough[fits]] = True
+            alike = long_enough[fits]
+            names[alike], good[alike] = begins[alike] + (names[line] - begins[line]), True
             pending = pending[~good[pending]]
-    return numbers, good
+    return numbers, names, good
 
 
 def _like(match: re.Match[bytes], data: bytes, begins: Ints) -> tuple[Bools, Ints]:
     """Which lines have the layout of the matched one, and their numbers."""
     pattern = np.frombuffer(data[match.start() : match.start("name")], np.uint8)
-    rows = np.lib.stride_tricks.sliding_window_view(np.frombuffer(data, np.uint8), len(pattern))[begins]
+    rows = rows_at(data, begins, len(pattern))
     fields = {
         name: slice(match.start(name) - match.start(), match.end(name) - match.start())
         for name in ("tick", "pc", "id", "pipe", "word")
@@ -146,7 +150,7 @@ def _like(match: re.Match[bytes], data: bytes, begins: Ints) -> tuple[Bools, Int
 
 
 def _instructions(
-    data: bytes, begins: Ints, ends: Ints, addresses: Ints, program: Program, known: dict[int, int]
+    data: bytes, begins: Ints, names: Ints, ends: Ints, addresses: Ints, program: Program, known: dict[int, int]
 ) -> list[Ints]:
     """The columns that only starts have. A name is decoded once for each address."""
     distinct, position = numbered(addresses)
@@ -157,14 +161,16 @@ def _instructions(
             known[address] = _add(program, address, data[begins[line] : ends[line]])
     code = np.array([known[address] for address in distinct.tolist()], np.int32)[position]
     kept = np.flatnonzero(np.array(program.keeps_operands, bool)[code])
-    lines = b"\n".join([data[begin:end] for begin, end in zip(begins[kept].data, ends[kept].data, strict=True)])
     joins_queue = np.zeros(len(code), np.int8)
     if len(code):
         joins_queue[np.searchsorted(begins, [at.start() for at in _JOINS_QUEUE.finditer(data)]) - 1] = 1
     operands = np.full(len(code), NONE, np.int32)
-    if len(kept):
-        operands[kept] = number_operands(_LINE.sub(b"", lines).decode("latin-1"), program.operand_texts)
+    operands[kept] = number_operands(data, names[kept], ends[kept], program.operand_texts, _without_names)
     return [code, operands, joins_queue]
+
+
+def _without_names(texts: list[bytes]) -> list[str]:
+    return _NAME.sub("\n", (b"\n" + b"\n".join(texts)).decode("latin-1")).split("\n")[1:]
 
 
 def _add(program: Program, address: int, line: bytes) -> int:

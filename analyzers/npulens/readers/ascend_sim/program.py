@@ -87,12 +87,6 @@ class Program:
         return tuple(replace(code, stack=parsed[self.stacks.get(code.address or 0, "")]) for code in self.codes)
 
 
-def number_operands(lines: str, known: defaultdict[str, int]) -> Ints:
-    """The number of each line's text. `known` numbers those that it has not seen."""
-    texts = isa.SERIAL_NUMBER.sub("", lines.replace(" ", "")).split("\n")
-    return np.fromiter(map(known.__getitem__, texts), np.int32, len(texts))
-
-
 def parse_stack(text: str) -> tuple[Frame, ...]:
     places = [frame.strip().rpartition(":") for frame in text.split("\n")]
     return tuple(Frame(path, int(line)) for path, _, line in places if path and line.isdecimal() and len(line) < 10)

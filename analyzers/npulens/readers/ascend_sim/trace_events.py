@@ -6,19 +6,19 @@ A track is a phase, a lane and an instruction. Python looks closely at each trac
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import compress, count
 from math import inf, nan
+from typing import Any
 
 import numpy as np
-from msgspec import Struct
-from numpy.typing import NDArray
+from msgspec import DecodeError, Struct, json
 
-from npulens.model.columns import NONE, Ints
-from npulens.readers.ascend_sim.program import Program, number_operands
-
-Floats = NDArray[np.float64]
+from npulens.model.columns import NONE, Floats, Ints, column_of, marked
+from npulens.readers.ascend_sim.operand_texts import number_operands, number_texts
+from npulens.readers.ascend_sim.program import Program
+from npulens.readers.ascend_sim.trace_repeats import Repeats
+from npulens.readers.chrome_trace import Reading
 
 _SETS_STATE = re.compile(r"FLAG|_event|MOV_SPR")
 
@@ -43,6 +43,9 @@ class Event(Struct, gc=False):
     ts: float = nan
 
 
+_EVENTS, _STRINGS = json.Decoder(list[Event], strict=False), json.Decoder(list[str])
+
+
 @dataclass(frozen=True)
 class Gathered:
     #: The earliest event of each track.
@@ -57,34 +60,11 @@ class Gathered:
     texts: list[str]
 
 
-def gather(batches: Iterable[list[Event]]) -> Gathered:
-    tracks = _Tracks()
-    texts = defaultdict[str, int](count().__next__)
-    track, operands, pair_ids, start, duration = array("i"), array("i"), array("q"), array("d"), array("d")
-    for batch in filter(None, batches):
-        starts = np.fromiter([event.ts for event in batch], np.float64, len(batch))
-        numbers = tracks.number(batch, starts)
-        keeps, halves = tracks.keeps_operands[numbers], tracks.is_half[numbers]
-        details = [event.args.detail or "" for event in compress(batch, keeps.tobytes())]
-        column = np.full(len(batch), NONE, np.int32)
-        if details:
-            lines = "\n".join(details)
-            if lines.count("\n") >= len(details):
-                lines = "\n".join(detail.replace("\n", "") for detail in details)
-            column[keeps] = number_operands(lines, texts)
-        pair_ids.fromlist([hash(event.id) for event in compress(batch, halves.tobytes())])
-        duration.fromlist([event.dur for event in batch])
-        for whole, part in ((track, numbers), (operands, column), (start, starts)):
-            whole.frombytes(part.tobytes())
-    return Gathered(
-        tracks.earliest,
-        np.asarray(track),
-        np.asarray(start),
-        np.asarray(duration),
-        np.asarray(pair_ids),
-        np.asarray(operands),
-        list(texts),
-    )
+def gather(read: Reading[Event]) -> Gathered:
+    columns = _Columns()
+    for batch in filter(None, read(columns.take_repeats)):
+        columns.add(batch)
+    return columns.gathered()
 
 
 def joined(parts: list[Gathered], program: Program) -> Gathered:
@@ -100,28 +80,91 @@ def joined(parts: list[Gathered], program: Program) -> Gathered:
     return Gathered(tracks.earliest, track, start, duration, pair_ids, operands, list(program.operand_texts))
 
 
+class _Columns:
+    def __init__(self) -> None:
+        self._tracks, self._repeats = _Tracks(), Repeats()
+        self._texts = defaultdict[str, int](count().__next__)
+        #: Track, start, duration and operands.
+        self._rows: list[array[Any]] = [array(kind) for kind in "iddi"]
+        self._pair_ids = array("q")
+
+    def add(self, batch: list[Event]) -> None:
+        self._append(*self._decoded(batch))
+
+    def take_repeats(self, data: bytes, begin: int, end: int) -> bool:
+        """Adds a chunk's events, and decodes only those that are not like one before. False: none were added."""
+        found = self._repeats.among(data, begin, end)
+        if not found:
+            return False
+        # The earliest event of a track is wanted whole.
+        known = np.flatnonzero(found.track != NONE)
+        known = known[found.start[known] >= self._tracks.since[found.track[known]]]
+        rest = np.flatnonzero(~marked(known, len(found.track)))
+        kept = known[self._tracks.keeps_operands[found.track[known]]]
+        operands = np.full(len(found.track), NONE, np.int32)
+        try:
+            batch = found.decoded(rest, _EVENTS)
+            operands[kept] = number_operands(
+                data, found.detail_begins[kept], found.detail_ends[kept], self._texts, _strings
+            )
+        except (DecodeError, ValueError, RecursionError):
+            return False
+        columns = found.track, found.start, found.duration, operands
+        for column, decoded in zip(columns, self._decoded(batch), strict=True):
+            column[rest] = decoded
+        self._repeats.learn(found, rest)
+        self._append(*columns)
+        return True
+
+    def gathered(self) -> Gathered:
+        track, start, duration, operands = map(np.asarray, self._rows)
+        pair_ids = np.asarray(self._pair_ids)
+        return Gathered(self._tracks.earliest, track, start, duration, pair_ids, operands, list(self._texts))
+
+    def _decoded(self, batch: list[Event]) -> tuple[Ints, Floats, Floats, Ints]:
+        start = column_of([event.ts for event in batch], "d")
+        duration = column_of([event.dur for event in batch], "d")
+        track = self._tracks.number(batch, start)
+        keeps, halves = self._tracks.keeps_operands[track], self._tracks.is_half[track]
+        operands = np.full(len(batch), NONE, np.int32)
+        operands[keeps] = number_texts([e.args.detail or "" for e in compress(batch, keeps.tobytes())], self._texts)
+        self._pair_ids.fromlist([hash(event.id) for event in compress(batch, halves.tobytes())])
+        return track, start, duration, operands
+
+    def _append(self, *columns: Ints | Floats) -> None:
+        for whole, part in zip(self._rows, columns, strict=True):
+            whole.frombytes(part.tobytes())
+
+
+def _strings(insides: list[bytes]) -> list[str]:
+    strings = _STRINGS.decode(b'["%b"]' % b'","'.join(insides))
+    if len(strings) != len(insides):
+        raise ValueError("more than a string stands there")
+    return strings
+
+
 class _Tracks:
     def __init__(self) -> None:
         self.earliest: list[Event] = []
         self.keeps_operands, self.is_half = np.zeros(0, bool), np.zeros(0, bool)
-        self._since = np.zeros(0)
+        self.since = np.zeros(0)
         self._numbers = defaultdict[str, int](count().__next__)
         self._scalar_processes: set[int | str] = set()
 
     def number(self, batch: list[Event], starts: Floats) -> Ints:
         known = self._numbers
         found = [known[f"{e.ph}\0{e.pid}\0{e.tid}\0{e.name}\0{e.args.pc_addr or e.args.addr}"] for e in batch]
-        numbers = np.fromiter(found, np.int32, len(batch))
-        if len(known) > len(self._since):
-            self._since, self.keeps_operands, self.is_half = (
-                np.resize(each, 2 * len(known)) for each in (self._since, self.keeps_operands, self.is_half)
+        numbers = column_of(found, "i")
+        if len(known) > len(self.since):
+            self.since, self.keeps_operands, self.is_half = (
+                np.resize(each, 2 * len(known)) for each in (self.since, self.keeps_operands, self.is_half)
             )
         for at in np.flatnonzero(numbers >= len(self.earliest)).tolist():
             if found[at] == len(self.earliest):
                 self._add(batch[at])
-        for at in np.flatnonzero(starts < self._since[numbers]).tolist():
-            if batch[at].ts < self._since[found[at]]:
-                self.earliest[found[at]], self._since[found[at]] = batch[at], batch[at].ts
+        for at in np.flatnonzero(starts < self.since[numbers]).tolist():
+            if batch[at].ts < self.since[found[at]]:
+                self.earliest[found[at]], self.since[found[at]] = batch[at], batch[at].ts
         return numbers
 
     def _add(self, event: Event) -> None:
@@ -131,5 +174,5 @@ class _Tracks:
         plain_scalar = event.tid in ("SCALAR", "FLOWCTRL") or event.pid in self._scalar_processes
         track = len(self.earliest)
         self.keeps_operands[track] = event.ph != "E" and (not plain_scalar or bool(_SETS_STATE.search(event.name)))
-        self.is_half[track], self._since[track] = event.ph in ("B", "E"), inf
+        self.is_half[track], self.since[track] = event.ph in ("B", "E"), inf
         self.earliest.append(event)

@@ -2,16 +2,17 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from npulens.model.columns import NONE, Bools, Ints, members
+from npulens.model.columns import NONE, Bools, Floats, Ints, members
 from npulens.model.problem import Problem, problem
 from npulens.readers.ascend_sim.layout import core_name
 from npulens.readers.ascend_sim.program import Program
 from npulens.readers.ascend_sim.side_logs import ICACHE_LINE_BYTES
-from npulens.readers.ascend_sim.trace_events import Event, Floats, Gathered, gather, joined
+from npulens.readers.ascend_sim.trace_events import Event, Gathered, gather, joined
 from npulens.readers.ascend_sim.trace_halves import close_pairs
 from npulens.readers.chrome_trace import ChromeTrace
 from npulens.readers.reader import Advance
@@ -50,7 +51,7 @@ def read_trace(
     else:
         path, trace = source.file, ChromeTrace(source.file, Event, advance)
         with source.open() as block:
-            parts, problems = [gather(trace.batches(block))], trace.problems
+            parts, problems = [gather(partial(trace.batches, block))], trace.problems
     events = joined(parts, program)
     if close_pairs(events):
         problems.append(problem(path, "json.pairs-in-doubt"))

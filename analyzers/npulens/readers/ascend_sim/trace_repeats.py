@@ -1,0 +1,98 @@
+"""Tells an event's track and duration from its text, where one with the same mark was decoded before.
+
+A long trace is loops, so this spares nearly all its events from being decoded.
+"""
+
+import re
+from array import array
+from dataclasses import dataclass
+from itertools import repeat
+from typing import TypeVar
+
+import numpy as np
+from msgspec.json import Decoder
+
+from npulens.model.columns import NONE, Floats, Ints, column_of, marked
+from npulens.readers.ascend_sim.trace_text import ADDRESS_BYTES, Outline, outline
+from npulens.readers.byte_rows import stands_at
+
+#: An event that has all that counts, but for its operands and its start, in its mark.
+_INSTRUCTION = re.compile(
+    rb'\{"args":\{"code":"[^"]*","detail":"([^"]*)","pc_addr":"\w{1,%d}"\},' % (ADDRESS_BYTES - 2)
+    + rb'(?:"cname":"\w*",)?"dur":[^,]*,"name":"[^"]*","ph":"X","pid":[^,]*,"tid":[^,]*,"ts":[^,]*\}'
+)
+#: After a chunk with few repeats, up to this many are passed over: twice as many each time.
+_LONGEST_PAUSE = 64
+#: They take about 250 bytes each. Past this, they are learnt anew.
+_MOST_MARKS = 1 << 17
+
+Event = TypeVar("Event")
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """The columns have a row for each event. Where its track is NONE, the rest of the row is not known either."""
+
+    data: bytes
+    outline: Outline
+    track: Ints
+    start: Floats
+    duration: Floats
+    detail_begins: Ints
+    detail_ends: Ints
+
+    def decoded(self, events: Ints, decoder: Decoder[list[Event]]) -> list[Event]:
+        """Raises where they are not events after all."""
+        spans = zip(self.outline.begins[events].data, self.outline.ends[events].data, strict=True)
+        batch = decoder.decode(b"[%b]" % b",".join([self.data[begin:end] for begin, end in spans]))
+        if len(batch) != len(events):
+            raise ValueError("the events were not cut where they end")
+        return batch
+
+
+class Repeats:
+    def __init__(self) -> None:
+        self._pause, self._pausing = 0, 0
+        self._forget()
+
+    def among(self, data: bytes, begin: int, end: int) -> Chunk | None:
+        if self._pausing:
+            self._pausing -= 1
+            return None
+        found = outline(data, begin, end)
+        chunk = self._looked_up(data, found) if found else None
+        pays = chunk is not None and 2 * np.count_nonzero(chunk.track != NONE) >= len(chunk.track)
+        self._pausing = 0 if pays else self._pause
+        self._pause = 0 if pays else min(2 * self._pause + 1, _LONGEST_PAUSE)
+        return chunk
+
+    def learn(self, chunk: Chunk, events: Ints) -> None:
+        """From events whose rows have been filled in."""
+        if len(self._rows) > _MOST_MARKS:
+            self._forget()
+        found = chunk.outline
+        rows = np.flatnonzero(marked(events, len(chunk.track))[found.regular])
+        for mark, row in {found.marks[row]: row for row in rows.tolist()}.items():
+            event = found.regular.item(row)
+            begin, mark_begin = found.begins.item(event), found.mark_begins.item(row)
+            if mark not in self._rows and (parts := _INSTRUCTION.fullmatch(chunk.data, begin, found.ends.item(event))):
+                self._rows[mark] = len(self._durations)
+                self._places.extend((chunk.track.item(event), parts.start(1) - begin, parts.end(1) - mark_begin))
+                self._durations.append(chunk.duration.item(event))
+
+    def _forget(self) -> None:
+        self._rows: dict[bytes, int] = {}
+        #: For each mark: its track, where its detail begins in the event, and where that ends in the mark.
+        #: Row 0 is for those that are not known.
+        self._places, self._durations = array("q", (NONE, 0, 0)), array("d", (0,))
+
+    def _looked_up(self, data: bytes, found: Outline) -> Chunk:
+        size, regular = len(found.begins), found.regular
+        row, start, mark_begins = np.zeros(size, np.intp), np.zeros(size), found.begins.copy()
+        row[regular] = column_of(list(map(self._rows.get, found.marks, repeat(0))), "q")
+        start[regular], mark_begins[regular] = found.start, found.mark_begins
+        track, begins, ends = np.asarray(self._places).reshape(-1, 3).take(row, axis=0).T
+        begins, ends = begins + found.begins, ends + mark_begins
+        alike = (begins <= ends) & stands_at(data, np.maximum(begins - 8, 0), b'etail":"')
+        track = np.where(alike, track, NONE).astype(np.int32)
+        return Chunk(data, found, track, start, np.asarray(self._durations).take(row), begins, ends)

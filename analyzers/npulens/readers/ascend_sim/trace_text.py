@@ -1,0 +1,67 @@
+"""Finds the parts of the profiler's events in their text, for a whole chunk at once.
+
+The profiler writes an instruction with its keys in order and no spaces:
+
+    {"args":{"code":"…","detail":"…","pc_addr":"0x…"},"cname":"…","dur":…,"name":"…","ph":"X","pid":…,"tid":…,"ts":…}
+
+The text from the address up to the number of `ts` is the event's mark. It tells the instruction, lane and duration.
+"""
+
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from npulens.model.columns import Floats, Ints, column_of
+from npulens.readers.byte_rows import after_last, begin_with, first_places, rows_at
+
+#: A mark begins this far before the end of `args`: room for an address of 16 digits, with its quotes.
+ADDRESS_BYTES = 20
+_LONGEST_MARK = 255
+#: A double takes 24 characters at most.
+_NUMBER_BYTES = 32
+_NUMBERS = msgspec.json.Decoder(list[float])
+
+
+@dataclass(frozen=True)
+class Outline:
+    """Where the events begin and end. That is a guess: the same bytes can stand in a string or a nested list."""
+
+    begins: Ints
+    ends: Ints
+    #: The events that seem to be laid out as above. The columns below have a row for each of these.
+    regular: Ints
+    marks: list[bytes]
+    mark_begins: Ints
+    start: Floats
+
+
+def outline(data: bytes, begin: int, end: int) -> Outline | None:
+    """Of the events between those two places. None where too few are regular for this to be of use."""
+    closes = np.flatnonzero(np.frombuffer(data, np.uint8, end) == ord("}"))
+    following = rows_at(data, closes[:-1], 8)
+    last = np.append(np.flatnonzero(begin_with(following, b"},{")), len(closes) - 1)
+    ends = closes[last] + 1
+    # The first and the last event are left to the decoder.
+    rows = 1 + np.flatnonzero((np.diff(last[:-1]) == 2) & begin_with(following, b'},{"args')[last[:-2]])
+    if 2 * len(rows) < len(ends):
+        return None
+
+    numbers = rows_at(data, ends[rows] - _NUMBER_BYTES, _NUMBER_BYTES)
+    digits = after_last(numbers == ord(":")) - 1
+    mark_begins = closes[last[rows] - 1] - ADDRESS_BYTES
+    lengths = ends[rows] - 1 - digits - mark_begins
+    # Each row ends in a brace. With a comma for that, and spaces for what precedes the number, they are a JSON list.
+    before = first_places(_NUMBER_BYTES - 1 - digits, _NUMBER_BYTES)
+    numbers ^= (numbers ^ np.uint8(ord(" "))) & before
+    numbers[:, -1], numbers[-1, -1] = ord(","), ord("]")
+    try:
+        start = _NUMBERS.decode(b"[" + numbers.tobytes())
+    except msgspec.DecodeError:
+        return None
+    if len(start) != len(rows) or lengths.max() > _LONGEST_MARK:
+        return None
+
+    width = int(lengths.max())
+    marks = (rows_at(data, mark_begins, width) & first_places(lengths, width)).view(f"S{width}")[:, 0].tolist()
+    return Outline(np.append(begin, ends[:-1] + 1), ends, rows, marks, mark_begins, column_of(start, "d"))
