@@ -2,7 +2,7 @@
 
 import gzip
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from benchmarks.inputs import repeat_dumps, repeat_profile
@@ -14,19 +14,16 @@ PANDAS = "import json, sys, pandas; pandas.DataFrame(json.load(open(sys.argv[1])
 
 def dumps(bench: Bench) -> Iterator[Result]:
     folder = repeat_dumps(bench.data / "ascend/leaky", bench.scratch / "dumps", TURNS)
-    work, ours = "458,560 instructions in raw dumps", bench.cost(_analysis(folder))
-    if bench.msopgen:
-        convert = ["sim", "-c", "core0", "-subc", "veccore0", "-d", folder, "-out", bench.scratch / "converted"]
-        yield against(work, ours, "msopgen sim", bench.cost([*bench.msopgen, *convert]))
-    else:
-        yield Result(work, ours, "no --msopgen was given", "")
+    convert: Command = ["sim", "-c", "core0", "-subc", "veccore0", "-d", folder, "-out", bench.scratch / "converted"]
+    work = "458,560 instructions in raw dumps"
+    yield _beside(bench, work, _analysis(folder), "msopgen sim", bench.msopgen, convert)
 
 
 def trace(bench: Bench) -> Iterator[Result]:
     folder = repeat_profile(bench.data / "ascend/add", bench.scratch / "trace", EVENTS)
-    cold = bench.cost(_analysis(folder))
-    yield against("The same run, opened again", bench.cost(_analysis(folder), cold=False), "its cold analysis", cold)
-    loading = bench.cost([sys.executable, "-c", PANDAS, next(folder.rglob("trace.json"))])
+    load: Command = [sys.executable, "-c", PANDAS, next(folder.rglob("trace.json"))]
+    cold, again, loading = bench.costs(_analysis(folder), _analysis(folder), load, warm=1)
+    yield against("The same run, opened again", again, "its cold analysis", cold)
     yield against("A trace of 1M events with stacks", cold, "json.load and pandas.DataFrame", loading)
 
 
@@ -37,25 +34,29 @@ def compare(bench: Bench) -> Iterator[Result]:
         (packed,) = (bench.data / f"profiles/gpu/kineto/resnet50_num_workers_{workers}").iterdir()
         path.write_bytes(gzip.decompress(packed.read_bytes()))
     pair: Command = ["compare", "-bp", base, "-d", new, "-o", bench.scratch / "compared"]
-    work, ours = "The ResNet-50 pair, with all reports", bench.cost([NPULENS, *pair, "--engine", "native"])
-    if bench.msprof_analyze:
-        yield against(work, ours, "msprof-analyze compare", bench.cost([*bench.msprof_analyze, *pair]))
-    else:
-        yield Result(work, ours, "no --msprof-analyze was given", "")
+    work, ours = "The ResNet-50 pair, with all reports", [NPULENS, *pair, "--engine", "native"]
+    yield _beside(bench, work, ours, "msprof-analyze compare", bench.msprof_analyze, pair)
 
 
 def scaling(bench: Bench) -> Iterator[Result]:
     leaky, add = bench.data / "ascend/leaky", bench.data / "ascend/add"
 
-    def cost(folder: Path) -> Cost:
-        return bench.cost(_analysis(folder))
+    def costs(folders: Iterable[Path]) -> list[Cost]:
+        return bench.costs(*map(_analysis, folders))
 
-    small, large = (cost(repeat_dumps(leaky, bench.scratch / f"long{n}", n * TURNS)) for n in (1, 10))
+    small, large = costs(repeat_dumps(leaky, bench.scratch / f"long{n}", n * TURNS) for n in (1, 10))
     yield _grown("4.6M instructions", large, "458,560", small)
-    small, large = (cost(repeat_dumps(leaky, bench.scratch / f"wide{n}", 6, n)) for n in (CORES // 10, CORES))
+    small, large = costs(repeat_dumps(leaky, bench.scratch / f"wide{n}", 6, n) for n in (CORES // 10, CORES))
     yield _grown(f"{CORES} cores of 68,784 instructions", large, f"{CORES // 10} cores", small)
-    small, large = (cost(repeat_profile(add, bench.scratch / f"events{n}", n * EVENTS)) for n in (1, 10))
+    small, large = costs(repeat_profile(add, bench.scratch / f"events{n}", n * EVENTS) for n in (1, 10))
     yield _grown("10M events", large, "1M", small)
+
+
+def _beside(bench: Bench, work: str, command: Command, name: str, tool: list[str], arguments: Command) -> Result:
+    if not tool:
+        return Result(work, *bench.costs(command), f"no --{name.split()[0]} was given", "")
+    ours, theirs = bench.costs(command, [*tool, *arguments])
+    return against(work, ours, name, theirs)
 
 
 def _analysis(folder: Path) -> Command:

@@ -44,10 +44,19 @@ class Bench:
     msopgen: list[str]
     msprof_analyze: list[str]
 
-    def cost(self, command: Command, cold: bool = True) -> Cost:
-        """The median time. Memory is taken in a run of its own, since watching it takes a core."""
-        times = [self._run(command, cold, watched=False).seconds for _ in range(self.repeats)]
-        return Cost(statistics.median(times), self._run(command, cold, watched=True).mib)
+    def costs(self, *commands: Command, warm: int | None = None) -> list[Cost]:
+        """The median time of each. They take turns, so that a slow minute of the machine falls on all alike.
+
+        The command numbered `warm` keeps the cache of the one before it. Memory is taken in a turn of its own, since
+        watching it takes a core.
+        """
+        *timed, watched = (
+            [self._run(command, cold=at != warm, watched=turn == self.repeats) for at, command in enumerate(commands)]
+            for turn in range(self.repeats + 1)
+        )
+        return [
+            Cost(statistics.median(turn[at].seconds for turn in timed), each.mib) for at, each in enumerate(watched)
+        ]
 
     def _run(self, command: Command, cold: bool, watched: bool) -> Cost:
         if cold:

@@ -4,12 +4,12 @@ import copy
 import json
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 from npulens import pipeline, project
 from npulens.analysis.costs import Costs
 from npulens.model.problem import BadInput
+from npulens.model.structs import replace
 from npulens.model.view import RunView
 from npulens.readers.discovery import Candidate
 from npulens.readers.reader import ReadOptions

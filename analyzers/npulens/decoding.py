@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import io
-import zipfile
 import zlib
 from pathlib import Path
 from typing import BinaryIO, cast
@@ -53,6 +52,8 @@ def read_whole(path: Path) -> bytes:
 
 def check_workbook(path: Path) -> None:
     """By the sizes that the archive declares: zipfile unpacks no part beyond its own. Raises BadZipFile too."""
+    import zipfile  # takes as long to load as the rest of this module
+
     with zipfile.ZipFile(path) as archive:
         limits().check(path, "xlsx_mib", sum(part.file_size for part in archive.infolist()))
 

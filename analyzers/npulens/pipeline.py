@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
 
 from npulens.analysis.costs import Costs, measure
 from npulens.changes.difference import of_comparison
@@ -11,6 +12,7 @@ from npulens.model.finding import Finding
 from npulens.model.limits import limited_by
 from npulens.model.problem import BadInput, Problem, os_problem
 from npulens.model.settings import Settings
+from npulens.model.structs import replace
 from npulens.model.view import FileView, RunView
 from npulens.readers.discovery import Candidate, by_series
 from npulens.readers.reader import Advance, Found, ReadOptions, unobserved
@@ -26,9 +28,10 @@ from npulens.sources.stacks import place_by_stacks
 from npulens.sources.text import read_text
 from npulens.sources.workspace import Workspace
 
+_LARGEST_CHUNKS_BYTES = 8 << 20
 
-@dataclass(frozen=True)
-class Newest:
+
+class Newest(Struct, frozen=True):
     #: Never empty.
     results: list[tuple[RunView, Costs]]
     failures: list[Problem]
@@ -50,9 +53,12 @@ def newest_of_each_series(candidates: list[Candidate], view: Callable[[Candidate
 
 
 def read_costs(found: Found, options: ReadOptions, advance: Advance = unobserved) -> Costs:
+    # glibc hands freed memory straight back to the system until it has once freed a large block: see M_MMAP_THRESHOLD
+    # in mallopt(3). Every chunk of a long file would then be read into new pages. These are never touched.
+    bytes(min(found.size, _LARGEST_CHUNKS_BYTES))
     try:
         with limited_by(options.limits):
-            return measure(all_readers()[found.kind].read(found, options, advance))
+            return measure(all_readers()[found.kind].load()(found, options, advance))
     except OSError as error:
         raise BadInput(os_problem(found.path, error)) from error
 

@@ -6,9 +6,9 @@ import random
 
 import pytest
 
-from npulens.readers import torch_npu
 from npulens.readers.discovery import find_runs
 from npulens.readers.reader import unobserved
+from npulens.readers.torch_npu import exports
 from tests.support.profiles import LINEAR, LOAD, RELU, SUM, trace_events, write_script, write_trace
 from tests.support.programs import analyze_json, npulens
 from tests.support.runs import by_line, run_of
@@ -31,7 +31,7 @@ def test_alexnet_has_device_time_on_its_lines(shared, alexnet_root):
 
 def test_the_first_conv2d_of_a_db_has_all_four_kernels(shared):
     (run,) = find_runs(shared / "profiles/npu-alexnet/db/level1")
-    profile = torch_npu.load(run.found, unobserved)
+    profile = exports.load(run.found, unobserved)
     calls, tasks = profile.calls, profile.tasks
     first = min((calls.start[at], at) for at, name in enumerate(calls.name) if profile.texts[name] == "aten::conv2d")[1]
     own = (tasks.activity == calls.activity[first]) & (tasks.shapes == calls.shapes[first])

@@ -8,7 +8,8 @@ from markdown_it import MarkdownIt
 from npulens.model.message import say
 from npulens.reports.language import VARIABLES, chosen_language
 from npulens.reports.rule_pages import translated_pages
-from npulens.reports.words import PLACEHOLDER, entries, markdown, speaking, text, width
+from npulens.reports.sections import entries
+from npulens.reports.words import PLACEHOLDER, markdown, speaking, text, width
 from npulens.reports.wrapping import wrapped
 from npulens.rules.registry import all_rules, page_of
 

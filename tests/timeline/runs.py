@@ -1,6 +1,6 @@
 """Synthetic runs, ready to be shown."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from npulens import project
 from npulens.readers.reader import ReadOptions, unobserved

@@ -1,6 +1,5 @@
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from npulens.analysis.costs import measure
 from npulens.model.run import Code, Events, Lane, Role, Run, Sites

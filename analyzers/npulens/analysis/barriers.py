@@ -1,16 +1,14 @@
 """What a full barrier guards: the work that it waits for, and the work that it holds back."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from npulens.analysis.graph import Graph, end_node, event_of, start_node
 from npulens.model.columns import NONE, Ints, first_in_group, latest, marked, members, running_argmax
 from npulens.model.run import WORKING, Cause, Role, Run
 
 
-@dataclass(frozen=True)
-class Guarded:
+class Guarded(Struct, frozen=True):
     """For each pass of some barriers of one core, and each of that core's pipes: an event, or NONE."""
 
     passes: Ints
@@ -23,18 +21,20 @@ class Guarded:
 
 def guarded_by(run: Run, barriers: Ints) -> list[Guarded]:
     """One for each core."""
-    lanes, slices = run.event_lanes(), run.core_slices()
-    piped = ~run.events_on("stream") & ~run.nested()
-    working, queued = run.events_with(*WORKING), ~run.events_with(Role.BARRIER)
+    slices, roles = run.core_slices(), run.site_roles()
+    piped = np.array([lane.order != "stream" for lane in run.lanes], bool)[run.sites.lane]
+    working, queued, outer = np.isin(roles, WORKING), roles != Role.BARRIER, ~run.nested()
     found = []
     for core, positions in members(run.site_cores()[run.events.site[barriers]]).items():
-        passes, events = barriers[positions], slices[core].start + np.flatnonzero(piped[slices[core]])
+        passes, own = barriers[positions], slices[core]
+        events = own.start + np.flatnonzero(piped.take(run.events.site[own]) & outer[own])
+        sites = run.events.site.take(events)
         guarded = Guarded(passes, {}, {}, {})
-        for lane, on_lane in members(lanes[events]).items():
-            every = events[on_lane]
-            if len(work := every[working[every]]):
+        for lane, on_lane in members(run.sites.lane.take(sites)).items():
+            every, site = events.take(on_lane), sites.take(on_lane)
+            if len(work := every[working.take(site)]):
                 guarded.before[lane] = latest(work[running_argmax(run.events.end[work])], work, passes)
-                guarded.after[lane] = _next(every[queued[every]], passes)
+                guarded.after[lane] = _next(every[queued.take(site)], passes)
                 guarded.next_work[lane] = _next(work, passes)
         found.append(guarded)
     return found

@@ -1,9 +1,9 @@
 """The whole analysis of one run: what does not depend on a workspace, and so can be cached."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from msgspec import Struct
 
 from npulens.analysis.critical_path import CriticalPath, critical_path, idle_by_cause, wall_by_event
 from npulens.analysis.dependencies import build_graph
@@ -15,8 +15,7 @@ from npulens.model.columns import Ints, total_by
 from npulens.model.run import Run
 
 
-@dataclass(frozen=True)
-class Timing:
+class Timing(Struct, frozen=True, dict=True):
     graph: Graph
     path: CriticalPath
     waits: Waits
@@ -29,8 +28,7 @@ class Timing:
         return total_by(self.path.owner, self.path.held, len(self.graph.time) // 2)
 
 
-@dataclass(frozen=True)
-class Costs:
+class Costs(Struct, frozen=True):
     run: Run
     #: For each site. With no timing they are 0, but for the busy times that a chip has counted.
     wall: Ints
@@ -43,13 +41,14 @@ def measure(run: Run) -> Costs:
     if not len(run.events):
         nothing = np.zeros(len(run.sites), np.int64)
         return Costs(run, nothing, nothing if run.measured is None else run.sites.summed, None)
+    # A trace's rounding can stretch one cycle to two; the exact sum bounds that.
+    busy = np.minimum(total_by(run.events.site, busy_by_event(run), len(run.sites)), run.sites.summed)
     graph = build_graph(run)
     path = device_path(run, run.framework, graph) if run.framework else critical_path(run, graph)
     idle = device_idle(run, run.framework, graph, path) if run.framework else idle_by_cause(run, path)
     return Costs(
         run,
         total_by(run.events.site, wall_by_event(run, graph, path), len(run.sites)),
-        # A trace's rounding can stretch one cycle to two; the exact sum bounds that.
-        np.minimum(total_by(run.events.site, busy_by_event(run), len(run.sites)), run.sites.summed),
+        busy,
         Timing(graph, path, waits_by_site(run, graph), idle, graph.elapsed),
     )

@@ -1,9 +1,11 @@
 """The critical path, cut into pieces that each belong to one event or are idle."""
 
 from array import array
-from dataclasses import dataclass
+from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
+from msgspec import Struct
 
 from npulens.analysis.dependencies import STALL_TICKS
 from npulens.analysis.graph import Graph, end_node, event_of, is_end, start_node
@@ -12,8 +14,8 @@ from npulens.model.columns import (
     NONE,
     Bools,
     Ints,
+    blocks,
     is_sorted,
-    latest,
     latest_marked,
     marked,
     members,
@@ -25,8 +27,7 @@ from npulens.model.run import WORKING, Run
 FETCH_MISS = "icache-miss"
 
 
-@dataclass(frozen=True)
-class CriticalPath:
+class CriticalPath(Struct, frozen=True):
     """One step for each node on the path, in time order. Step k ends at `nodes[k]`.
 
     Its first `held[k]` ticks belong to the event `owner[k]`, and its last `idle[k]` ticks to nothing.
@@ -41,33 +42,39 @@ class CriticalPath:
 def critical_path(run: Run, graph: Graph) -> CriticalPath:
     working = run.events_with(*WORKING)
     nodes = _walk_back(graph, _last_node(graph, working & ~run.nested()))
-    until = graph.time[nodes]
-    since = np.concatenate([[graph.time.min()], until[:-1]])
-    length = until - since
+    length = np.diff(graph.time.take(nodes), prepend=graph.time.min())
 
     # The step to an event's end lies inside that event. The step to a start is a hand-over.
-    owner, held = event_of(nodes), np.where(is_end(nodes), length, 0)
-    handovers = np.flatnonzero(~is_end(nodes) & (length > 0))
-    handovers = handovers[handovers > 0]
+    owner, held = event_of(nodes), length * is_end(nodes)
+    handovers = 1 + np.flatnonzero(held[1:] < length[1:]).astype(np.int32)
     in_stream, slices = run.events_on("stream"), run.core_slices()
-    cores = run.site_cores()[run.events.site[owner[handovers]]]
-    for core, positions in members(cores).items():
-        steps = handovers[positions]
-        events = np.arange(slices[core].start, slices[core].stop)
-        is_brief = (length[steps] <= STALL_TICKS) & in_stream[slices[core]].any()
-        brief, stalls = steps[is_brief], steps[~is_brief]
-        owner[brief] = event_of(nodes[brief - 1])
-        held[brief] = _in_flight(graph, events, since[brief], until[brief])[1]
+
+    def cover(steps: Ints, among: Ints) -> Iterator[tuple[Ints, Ints]]:
+        """Gives each step the ticks of it that an event under way at its beginning covers, and yields that event."""
+        if len(steps) and len(among):
+            start, longest = _by_start(graph, among)
+            for part in (steps[rows] for rows in blocks(len(steps))):
+                since = graph.time.take(nodes.take(part - 1))
+                at = np.searchsorted(start, since, side="right") - 1
+                events = longest.take(at)
+                held[part] = np.clip(graph.time.take(end_node(events)) - since, 0, length.take(part)) * (at >= 0)
+                yield part, events
+
+    for core, steps in _by_core(run, owner, handovers):
+        events = np.arange(slices[core].start, slices[core].stop, dtype=np.int32)
+        is_brief = (length.take(steps) <= STALL_TICKS) & in_stream[slices[core]].any()
+        for part, _ in cover(steps[is_brief], events):
+            owner[part] = event_of(nodes.take(part - 1))
 
         # A stall is not the doing of a pipe that happens to run beside it. It is charged to a scalar
         # access still in flight or, once the pipes get no more work, to the work that must drain.
-        work = events[working[slices[core]]]
-        piped = work[~in_stream[work]]
-        draining = event_of(nodes[stalls]) > piped.max(initial=NONE)
-        for steps, among in ((stalls[~draining], work[in_stream[work]]), (stalls[draining], work)):
-            blamed, held[steps] = _in_flight(graph, among, since[steps], until[steps])
-            owner[steps] = np.where(held[steps] > 0, blamed, owner[steps])
-    return CriticalPath(nodes, owner, held, length - held)
+        stalls, work = steps[~is_brief], events[working[slices[core]]]
+        is_scalar = in_stream[slices[core]][working[slices[core]]]
+        draining = event_of(nodes[stalls]) > work[~is_scalar].max(initial=NONE)
+        for part, blamed in chain(cover(stalls[~draining], work[is_scalar]), cover(stalls[draining], work)):
+            owner[part] = np.where(held[part] > 0, blamed, owner[part])
+    length -= held
+    return CriticalPath(nodes, owner, held, length)
 
 
 def wall_by_event(run: Run, graph: Graph, path: CriticalPath) -> Ints:
@@ -119,14 +126,15 @@ def _walk_back(graph: Graph, node: int) -> Ints:
     return nodes
 
 
-def _in_flight(graph: Graph, events: Ints, since: Ints, until: Ints) -> tuple[Ints, Ints]:
-    """For each stretch, the event under way at its beginning that lasts longest, and how much it covers."""
-    if not len(events) or not len(since):
-        return np.full(len(since), NONE), np.zeros(len(since), np.int64)
-    start = graph.time[::2][events]
+def _by_core(run: Run, owner: Ints, steps: Ints) -> list[tuple[int, Ints]]:
+    cores = run.site_cores().take(run.events.site.take(owner.take(steps)))
+    return [(core, steps.take(positions)) for core, positions in members(cores).items()]
+
+
+def _by_start(graph: Graph, events: Ints) -> tuple[Ints, Ints]:
+    """The starts in order and, of the events that have started by each, the one that lasts longest."""
+    start = graph.time.take(start_node(events))
     if not is_sorted(start):
-        order = np.argsort(start, kind="stable")
-        events, start = events[order], start[order]
-    found = latest(events[running_argmax(graph.time[1::2][events])], start, since)
-    reach = np.where(found == NONE, since, graph.time[end_node(found)])
-    return found, np.clip(reach, since, until) - since
+        events = events.take(np.argsort(start, kind="stable"))
+        graph.time.take(start_node(events), out=start, mode="clip")
+    return start, events.take(running_argmax(graph.time.take(end_node(events))))

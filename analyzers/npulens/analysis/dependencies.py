@@ -1,13 +1,14 @@
 """Builds the dependency graph from lanes, roles and the links that the producer recorded."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec import Struct
 
 from npulens.analysis.graph import Graph, end_node, event_of, is_end, start_node
 from npulens.model.columns import NONE, Bools, Ints, blocks, join, latest, marked, members, no_ints, running_argmax
 from npulens.model.run import BLOCKING, RELEASE_TICKS, WAITING, WORKING, Cause, Role, Run
+from npulens.model.structs import replace
 
 #: Longer than this between two instructions is a stall. A taken branch costs up to 7 ticks.
 STALL_TICKS = 8
@@ -17,8 +18,7 @@ MENDING_ROUNDS = 3
 Edges = tuple[Ints, Ints, Cause]
 
 
-@dataclass(frozen=True)
-class _Facts:
+class _Facts(Struct, frozen=True):
     """For each event."""
 
     start: Ints

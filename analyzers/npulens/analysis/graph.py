@@ -4,10 +4,10 @@ A node happens a fixed lag after the last of its causes. Every edge points forwa
 (time, node), so that order is topological.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from msgspec import Struct
 
 from npulens.model.columns import NONE, Bools, Ints
 
@@ -28,8 +28,7 @@ def is_end(nodes: Ints) -> Bools:
     return (nodes & 1).astype(bool)
 
 
-@dataclass(frozen=True)
-class Graph:
+class Graph(Struct, frozen=True, dict=True):
     time: Ints
     source: Ints
     target: Ints

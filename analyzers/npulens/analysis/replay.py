@@ -1,9 +1,9 @@
 """Replays the dependency graph with one change, to tell how long the run would then take."""
 
-from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
+from msgspec import Struct, field
 
 from npulens.analysis.graph import Graph
 from npulens.model.columns import NONE, Bools, Ints, blocks, column_of, first_in_group, join, marked, no_ints
@@ -14,8 +14,7 @@ PART_NODES = 1 << 16
 _TRIES = 16
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(Struct, frozen=True):
     #: Indices of edges.
     dropped: Ints = field(default_factory=no_ints)
     #: New edges. Those that point backwards in the recorded run are passed over.
@@ -63,8 +62,7 @@ def replay(graph: Graph, change: Change | None = None) -> int:
     return int(replayed.max())
 
 
-@dataclass(frozen=True)
-class _Causes:
+class _Causes(Struct, frozen=True):
     """Nodes of the part in hand, counted from its first, and how long after each something comes at the earliest."""
 
     #: NONE stands for the run's start.

@@ -1,9 +1,9 @@
 """Whether an operator's loads run beside its compute, or take turns with it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from npulens.analysis.occupancy import covered, share_out
 from npulens.model.columns import NONE, Ints, members
@@ -16,8 +16,7 @@ LEAST_SLICES = 3
 MOST_OVERLAP = 0.25
 
 
-@dataclass(frozen=True)
-class Turns:
+class Turns(Struct, frozen=True):
     operator: int
     loads: Ints
     computes: Ints

@@ -1,8 +1,7 @@
 """What each wait and barrier was waiting for."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from npulens.analysis.graph import Graph, end_node, event_of, is_end
 from npulens.analysis.occupancy import covered, share_out
@@ -10,8 +9,7 @@ from npulens.model.columns import NONE, Ints, marked, members, total_by
 from npulens.model.run import BLOCKING, WORKING, Run
 
 
-@dataclass(frozen=True)
-class Waits:
+class Waits(Struct, frozen=True):
     """For each pair of sites, the ticks that one spent behind the other. NONE: the cause was not recorded."""
 
     site: Ints

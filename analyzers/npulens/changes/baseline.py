@@ -2,11 +2,11 @@
 
 import json
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from npulens.decoding import decode
 from npulens.model.message import say
@@ -21,8 +21,7 @@ SNIFF_BYTES = 4096
 Json = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Baseline:
+class Baseline(Struct, frozen=True):
     records: tuple[Record, ...] = ()
     #: The same, as the file has them, so that rewriting it drops no field that this version does not know.
     stored: tuple[Json, ...] = ()

@@ -1,10 +1,11 @@
 """Collectives, and whether their time goes to waiting or to moving data."""
 
-from dataclasses import dataclass, replace
+from msgspec import Struct
 
 from npulens.compare.overall import Overall
 from npulens.compare.ranking import Ranking, pair_up, rank, ratio, summed
 from npulens.model.paired import Row
+from npulens.model.structs import replace
 
 #: A fall to less than this ratio is a change of strategy or of what was recorded, rather than tuning.
 COLLAPSED_RATIO = 0.1
@@ -13,8 +14,7 @@ _WAITING = ("Notify_Wait", "Notify Wait")
 _MOVING = ("Memcpy", "Reduce_Inline", "Reduce Inline", "Reduce_TBE", "RDMASend", "RDMA Send")
 
 
-@dataclass(frozen=True)
-class Communication:
+class Communication(Struct, frozen=True):
     collectives: Ranking
     total: Row
     #: False where the sides name their collectives differently, as NCCL and HCCL do.

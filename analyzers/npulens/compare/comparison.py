@@ -1,6 +1,6 @@
 """The whole analysis, which every report shows."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from npulens.compare.headlines import Headline, headlines_of
 from npulens.compare.sections import Sections, notes_on, sections_of
@@ -11,8 +11,7 @@ from npulens.model.paired import Tables
 from npulens.model.settings import Compare
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(Struct, frozen=True):
     tables: Tables
     #: Whether every figure is for one step, as the two profiles cover different numbers of them.
     per_step: bool

@@ -1,14 +1,16 @@
 """The changes that are large enough to call a risk or a gain."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from typing import Literal
+
+from msgspec import Struct
 
 from npulens.compare.kernels import is_communication
 from npulens.compare.ranking import moved, pair_up, summed
 from npulens.compare.sections import Sections, memory_is_sound, unlike
 from npulens.model.paired import Row, Tables
 from npulens.model.settings import Compare
+from npulens.model.structs import replace
 
 #: The allocator hands out large blocks in steps of 2 MiB.
 FLOOR_BYTES = 2 << 20
@@ -16,8 +18,7 @@ FLOOR_BYTES = 2 << 20
 Kind = Literal["total", "kernel", "operator", "module", "communication", "free", "api", "memory"]
 
 
-@dataclass(frozen=True)
-class Headline:
+class Headline(Struct, frozen=True):
     kind: Kind
     row: Row
 

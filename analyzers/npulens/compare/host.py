@@ -1,10 +1,12 @@
 """Host time: calls that got slower, against more calls."""
 
 import re
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
 
 from npulens.compare.ranking import Ranking, folded, from_calls, rank, self_time
 from npulens.model.paired import Row
+from npulens.model.structs import replace
 
 DATA_LOADER = "DataLoader"
 
@@ -12,8 +14,7 @@ DATA_LOADER = "DataLoader"
 _BLOCKING = re.compile(r"synchronize|_local_scalar_dense|aten::item|aten::copy_|memcpy|Event::wait", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Host:
+class Host(Struct, frozen=True):
     #: By self time, since the totals of nested calls overlap.
     apis: Ranking
     #: The parts of the net change that are due to the number of calls, and to the time of each.

@@ -1,9 +1,8 @@
 """Completes a workbook with what the native engine read from the same two profiles."""
 
-from dataclasses import replace
-
 from npulens.model.paired import Tables
 from npulens.model.problem import problem
+from npulens.model.structs import replace
 
 
 def joined(book: Tables, native: Tables, *, steps_chosen: bool) -> Tables:

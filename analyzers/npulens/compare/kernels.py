@@ -2,10 +2,12 @@
 
 import math
 import re
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
 
 from npulens.compare.ranking import MARKED_RATIO, TOP, Ranking, folded, on_both_sides, pair_up, rank, ratio
 from npulens.model.paired import Row, Tally
+from npulens.model.structs import replace
 
 #: A kernel is uneven when its longest call takes this many times its shortest, over more calls than this.
 UNEVEN_RATIO = 2
@@ -19,8 +21,7 @@ _CALL_IDS = re.compile(r"[_\d]*(\(.*)?$")
 _TENSOR = re.compile(r"\d{1,12}(,\d{1,12}){0,15}")
 
 
-@dataclass(frozen=True)
-class Volume:
+class Volume(Struct, frozen=True):
     """One side's compute kernels."""
 
     #: Input elements, over the calls whose shapes are known.
@@ -28,8 +29,7 @@ class Volume:
     calls: float
 
 
-@dataclass(frozen=True)
-class Kernels:
+class Kernels(Struct, frozen=True):
     compute: Ranking
     #: How many compute rows are past MARKED_RATIO.
     marked: int

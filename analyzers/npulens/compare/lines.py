@@ -1,10 +1,10 @@
 """Changes by source line."""
 
 from collections import defaultdict
-from dataclasses import replace
 
 from npulens.compare.ranking import Ranking, folded, rank, summed
 from npulens.model.paired import Line, Position, Row, Tally, outside_torch
+from npulens.model.structs import replace
 
 
 def position_of(line: Line) -> Position:

@@ -1,9 +1,10 @@
 """The four totals, and the categories under them."""
 
-from dataclasses import dataclass, replace
+from msgspec import Struct
 
 from npulens.compare.ranking import Ranking, on_both_sides, rank, summed
 from npulens.model.paired import COMPUTING, E2E, FREE, UNCOVERED, Row, Tally
+from npulens.model.structs import replace
 
 #: The three parts of E2E, by their keys in the JSON.
 DIMENSIONS = {"computing": COMPUTING, "uncovered_communication": UNCOVERED, "free": FREE}
@@ -11,8 +12,7 @@ DIMENSIONS = {"computing": COMPUTING, "uncovered_communication": UNCOVERED, "fre
 UNSORTED_SHARE = 0.9
 
 
-@dataclass(frozen=True)
-class Overall:
+class Overall(Struct, frozen=True):
     e2e: Row
     #: By the keys of DIMENSIONS. A part has no children where only one side is broken down.
     parts: dict[str, Row]

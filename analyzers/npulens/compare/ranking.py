@@ -3,10 +3,12 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
 from typing import Literal
 
+from msgspec import Struct
+
 from npulens.model.paired import Row, Tally
+from npulens.model.structs import replace
 
 #: The length of a ranking, and the ratio past which a row is marked, as in the vendor's own analysis.
 TOP = 10
@@ -19,8 +21,7 @@ PAIRED_SHARE = 0.1
 Reason = Literal["new", "gone", "more-calls", "fewer-calls", "slower", "faster", "same"]
 
 
-@dataclass(frozen=True)
-class Ranking:
+class Ranking(Struct, frozen=True):
     #: All of them, from the largest rise to the largest fall.
     rows: tuple[Row, ...]
     #: The TOP largest of each direction.

@@ -1,6 +1,6 @@
 """The analysis of each table, and what is known to be wrong with it."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from npulens.compare.communication import Communication, analyse_communication
 from npulens.compare.host import Host, analyse_host
@@ -12,8 +12,7 @@ from npulens.model.message import Message, say
 from npulens.model.paired import Row, Tables
 
 
-@dataclass(frozen=True)
-class Sections:
+class Sections(Struct, frozen=True):
     """Each is None where the input has nothing on it."""
 
     overall: Overall | None

@@ -1,8 +1,7 @@
 """Makes two profiles of different lengths comparable."""
 
-from dataclasses import replace
-
 from npulens.model.paired import Row, Tables, Tally
+from npulens.model.structs import replace
 
 
 def steps_differ(tables: Tables) -> bool:

@@ -1,8 +1,9 @@
 """From the direction to the bottleneck to the root cause."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from npulens.compare.headlines import Headline, headlines_of
 from npulens.compare.host import DATA_LOADER, lost_its_workers
@@ -27,8 +28,7 @@ _CAUSES = {
 }
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(Struct, frozen=True):
     direction: Direction
     basis: Basis
     measure: Row

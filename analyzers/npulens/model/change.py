@@ -1,7 +1,8 @@
 """How a run differs from an earlier one. Times are in the run's unit, not in ticks."""
 
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct, field
 
 from npulens.model.message import Message
 from npulens.model.record import FindingRecord
@@ -12,8 +13,7 @@ Against = Literal["previous", "baseline", "named", "compared"]
 Direction = Literal["improved", "regressed", "unchanged", "unknown"]
 
 
-@dataclass(frozen=True)
-class Delta:
+class Delta(Struct, frozen=True):
     """A time before and after. None: the line or node was not there, or could not be matched."""
 
     before: float | None
@@ -29,8 +29,7 @@ class Delta:
         return self.added / self.before if self.before and self.after is not None else None
 
 
-@dataclass(frozen=True)
-class LineChange:
+class LineChange(Struct, frozen=True):
     #: Its number in the new run and in the old one.
     line: int | None
     was: int | None
@@ -39,8 +38,7 @@ class LineChange:
     wall: Delta = Delta(None, None)
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(Struct, frozen=True):
     against: Against
     #: The earlier run's.
     name: str

@@ -1,13 +1,13 @@
 """What a tick means."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from npulens.model.message import Message, say
 
 
-@dataclass(frozen=True)
-class Clock:
+class Clock(Struct, frozen=True):
     unit: Literal["cycles", "us"]
     times: Literal["simulated", "estimated", "measured"]
     ticks_per_unit: int = 1

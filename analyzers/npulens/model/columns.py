@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Iterator, Sequence
 from math import prod
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 Ints = NDArray[np.signedinteger[Any]]
 Bools = NDArray[np.bool_]
 Floats = NDArray[np.float64]
+Value = TypeVar("Value", bound=np.generic)
 
 #: "No such event, site or stack" in a column of indices.
 NONE = -1
@@ -35,6 +36,14 @@ def join(parts: list[Ints]) -> Ints:
 
 def blocks(rows: int) -> Iterator[slice]:
     return (slice(first, first + BLOCK_ROWS) for first in range(0, rows, BLOCK_ROWS))
+
+
+def looked_up(table: NDArray[Value], rows: Ints) -> NDArray[Value]:
+    """`table[rows]`, for which numpy would first copy all the rows into 64 bits."""
+    found = np.empty(len(rows), table.dtype)
+    for part in blocks(len(rows)):
+        found[part] = table.take(rows[part])
+    return found
 
 
 def stable_order(keys: Ints) -> Ints:
@@ -75,7 +84,7 @@ def numbered(values: Ints) -> tuple[Ints, Ints]:
         return np.unique(values, return_inverse=True)
     offset = values - least
     present = np.flatnonzero(marked(offset, int(offset.max()) + 1))
-    place = np.empty(present[-1] + 1, np.int64)
+    place = np.empty(present[-1] + 1, np.int32)
     place[present] = np.arange(len(present))
     return present + least, place[offset]
 
@@ -102,12 +111,13 @@ def rank_in_group(group: Ints) -> Ints:
 
 def running_argmax(values: Ints) -> Ints:
     """For each position, where the greatest value so far stands. The later of two equals wins."""
-    is_record = values == np.maximum.accumulate(values)
-    return np.maximum.accumulate(np.arange(len(values)) * is_record)
+    return latest_marked(values == np.maximum.accumulate(values))
 
 
 def members(group: Ints) -> dict[int, Ints]:
     """The positions that hold each value, in order."""
+    if len(group) and group.min() == group.max():
+        return {int(group[0]): np.arange(len(group))}
     order = stable_order(group)
     starts = np.flatnonzero(first_in_group(group[order]))
     return dict(zip(group[order[starts]].tolist(), np.split(order, starts[1:]), strict=False))
@@ -126,7 +136,11 @@ def latest(candidates: Ints, keys: Ints, limits: Ints) -> Ints:
 
 def latest_marked(marks: Bools) -> Ints:
     """For each position, the last marked one at or before it, or NONE."""
-    return np.maximum.accumulate(np.arange(1, len(marks) + 1, dtype=np.int32) * marks) - 1
+    found = np.arange(1, len(marks) + 1, dtype=np.int32)
+    found *= marks
+    np.maximum.accumulate(found, out=found)
+    found -= 1
+    return found
 
 
 def nth_with_nth(left: Ints, right: Ints) -> tuple[Ints, Ints]:

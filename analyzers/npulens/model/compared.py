@@ -1,7 +1,8 @@
 """What a run holds when it is a comparison of two profiles, and what each of its lines then shows."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from npulens.model.change import Delta
 from npulens.model.message import Message, say
@@ -13,8 +14,7 @@ REPORT = "compare_analysis_report.html"
 MILLISECONDS_FROM_US = 10_000
 
 
-@dataclass(frozen=True)
-class Compared:
+class Compared(Struct, frozen=True):
     #: One for each of the run's codes.
     lines: tuple[Line, ...]
     #: In microseconds.
@@ -23,8 +23,7 @@ class Compared:
     recorded: float | None
 
 
-@dataclass(frozen=True)
-class ComparedCost:
+class ComparedCost(Struct, frozen=True):
     """A line's own device time or host time, in microseconds, in the two profiles."""
 
     kind: Literal["device", "host"]

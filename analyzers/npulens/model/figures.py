@@ -1,7 +1,8 @@
 """A run against its chip's ceilings. Plain data, which is what editors are sent. None is "not known", never 0."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from npulens.model.finding import Place
 from npulens.model.message import Message
@@ -9,8 +10,7 @@ from npulens.model.message import Message
 Bound = Literal["compute", "memory", "mixed", "latency"]
 
 
-@dataclass(frozen=True)
-class Rate:
+class Rate(Struct, frozen=True):
     """Operations or bytes, and what they are measured against."""
 
     amount: int
@@ -25,8 +25,7 @@ class Rate:
     of_cores: int | None = None
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(Struct, frozen=True):
     bound: Bound
     #: roof: its share of a ceiling. busy: the share of its time for which its busiest unit worked.
     #: operators: the share of the run that operators of this class take.
@@ -34,8 +33,7 @@ class Verdict:
     share: float
 
 
-@dataclass(frozen=True)
-class Point:
+class Point(Struct, frozen=True):
     """A kernel, an operator or a line on the roofline."""
 
     ticks: float
@@ -53,8 +51,7 @@ class Point:
         return self.compute.amount / self.memory.amount if self.compute and self.memory and self.memory.amount else None
 
 
-@dataclass(frozen=True)
-class Roof:
+class Roof(Struct, frozen=True):
     """The peak of one unit for one data type, in operations for each tick."""
 
     unit: str
@@ -62,8 +59,7 @@ class Roof:
     peak: float
 
 
-@dataclass(frozen=True)
-class Figures:
+class Figures(Struct, frozen=True):
     #: None where the run has no time.
     whole: Point | None = None
     #: For a neural network, one for each of the run's codes.

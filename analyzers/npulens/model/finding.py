@@ -1,28 +1,26 @@
 """What a rule tells the user."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from npulens.model.message import Message
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(Struct, frozen=True):
     """A line, counted from 1, in the version of a file that the run is bound to."""
 
     path: str
     line: int
 
 
-@dataclass(frozen=True)
-class Related:
+class Related(Struct, frozen=True):
     place: Place
     message: Message
     site: str | None = None
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(Struct, frozen=True):
     rule: str
     place: Place | None
     evidence: Message

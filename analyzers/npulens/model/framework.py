@@ -1,13 +1,12 @@
 """What the run of a framework's profile records beyond its timeline."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from npulens.model.columns import Bools, Ints
 from npulens.model.framework_view import FrameworkView
 
 
-@dataclass(frozen=True)
-class Framework:
+class Framework(Struct, frozen=True):
     view: FrameworkView
     #: For each code: the operator that it is, or that launched it.
     operators: tuple[str, ...]

@@ -1,15 +1,15 @@
 """What the view of a framework's profile holds beyond that of any run."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 Device = Literal["npu", "gpu", "cpu"]
 #: line: stacks give the statement that ran. function: they give only the function. none: there are no stacks.
 Grain = Literal["line", "function", "none"]
 
 
-@dataclass(frozen=True)
-class FrameworkView:
+class FrameworkView(Struct, frozen=True):
     #: cpu: no device was recorded, and the host's own span is the run.
     device: Device
     grain: Grain
@@ -18,15 +18,13 @@ class FrameworkView:
     steps: int
 
 
-@dataclass(frozen=True)
-class OperatorTime:
+class OperatorTime(Struct, frozen=True):
     name: str
     host: int
     device: int
 
 
-@dataclass(frozen=True)
-class FrameworkCost:
+class FrameworkCost(Struct, frozen=True):
     """A line's summed times, inclusive of what it calls."""
 
     host: int

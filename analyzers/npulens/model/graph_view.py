@@ -1,13 +1,13 @@
 """A run of a neural network as the user's model sees it. Plain data, which is what editors are sent."""
 
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct, field
 
 Sure = Literal["exact", "aligned", "guess", "none"]
 
 
-@dataclass(frozen=True)
-class Unit:
+class Unit(Struct, frozen=True):
     """An operator's time on one lane."""
 
     lane: str
@@ -17,8 +17,7 @@ class Unit:
     summed: int
 
 
-@dataclass(frozen=True)
-class OperatorCost:
+class OperatorCost(Struct, frozen=True):
     """One operator of the graph that ran."""
 
     id: str
@@ -48,8 +47,7 @@ class OperatorCost:
         return sum(unit.summed for unit in self.units)
 
 
-@dataclass(frozen=True)
-class SourceNode:
+class SourceNode(Struct, frozen=True):
     name: str
     type: str
     outputs: tuple[str, ...]
@@ -60,8 +58,7 @@ class SourceNode:
         return self.name or next(iter(self.outputs), self.type)
 
 
-@dataclass(frozen=True)
-class BuildNames:
+class BuildNames(Struct, frozen=True):
     """The names that a build's config may use. None: the graph that would tell is missing."""
 
     #: The paths of the configs that are sure to be this build's.
@@ -73,8 +70,7 @@ class BuildNames:
     last_tensors: frozenset[str] | None = None
 
 
-@dataclass(frozen=True)
-class GraphView:
+class GraphView(Struct, frozen=True):
     #: The path of the source model. None where it was not found; then there are no nodes.
     model: str | None
     nodes: tuple[SourceNode, ...]

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 WORDED = "worded"
 
 
-@dataclass(frozen=True)
-class Message:
+class Message(Struct, frozen=True):
     id: str
     args: dict[str, Argument] = field(default_factory=dict)
 

@@ -1,14 +1,14 @@
 """A neural network's graph, as far as names, types, shapes and wiring go. It holds no weights."""
 
 import re
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 #: A dimension that is not a known number is None.
 Shape = tuple[int | None, ...]
 
 
-@dataclass(frozen=True)
-class Node:
+class Node(Struct, frozen=True):
     name: str
     op_type: str
     #: Tensor names. Both are empty where only a profile was seen, which records shapes but no wiring.
@@ -24,8 +24,7 @@ class Node:
     output_types: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Network:
+class Network(Struct, frozen=True):
     #: In an order in which they can run.
     nodes: tuple[Node, ...]
     inputs: tuple[str, ...] = ()

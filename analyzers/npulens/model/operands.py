@@ -1,6 +1,6 @@
 """What was decoded of the events' operands. Each table has a row only for the events that it could decode."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 from npulens.model.columns import Ints, no_ints
 
@@ -8,8 +8,7 @@ from npulens.model.columns import Ints, no_ints
 REPEAT_BYTES = 256
 
 
-@dataclass(frozen=True)
-class Transfers:
+class Transfers(Struct, frozen=True):
     """Copies between global memory and a core's own buffers."""
 
     event: Ints = field(default_factory=no_ints)
@@ -28,8 +27,7 @@ class Transfers:
         return len(self.event)
 
 
-@dataclass(frozen=True)
-class VectorWork:
+class VectorWork(Struct, frozen=True):
     event: Ints = field(default_factory=no_ints)
     repeats: Ints = field(default_factory=no_ints)
     #: Of the 256 bytes that one repeat can take, how many the mask lets through. NONE: not known.

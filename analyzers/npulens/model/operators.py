@@ -1,9 +1,9 @@
 """What a run of a neural network records beyond its timeline."""
 
-from dataclasses import dataclass, field
 from enum import IntEnum
 
 import numpy as np
+from msgspec import Struct, field
 
 from npulens.model.columns import Bools, Ints, no_ints
 from npulens.model.message import Message
@@ -32,8 +32,7 @@ STORING = (Task.SWAP_OUT, Task.OUTPUT, Task.OTHER_STORE)
 SWAPPING = (Task.SWAP_IN, Task.SWAP_OUT, Task.COMPUTE_TO_SWAP)
 
 
-@dataclass(frozen=True)
-class Tasks:
+class Tasks(Struct, frozen=True):
     """One row for each of the run's events."""
 
     kind: Ints = field(default_factory=no_ints)
@@ -50,8 +49,7 @@ class Tasks:
         return np.isin(self.kind, kinds)
 
 
-@dataclass(frozen=True)
-class Build:
+class Build(Struct, frozen=True):
     """A compiler's output folder."""
 
     folder: str
@@ -60,8 +58,7 @@ class Build:
     last_graph: str | None = None
 
 
-@dataclass(frozen=True)
-class Operators:
+class Operators(Struct, frozen=True):
     #: The graph that ran. Node i is the run's code i; further codes are tasks that name no node of it.
     network: Network
     tasks: Tasks = field(default_factory=Tasks)
@@ -74,3 +71,8 @@ class Operators:
     own_domains: tuple[str, ...] = ()
     #: What the producer's documents advise, by symptom: swap, weights, layout.
     remedies: dict[str, Message] = field(default_factory=dict)
+
+    @property
+    def records_copies(self) -> bool:
+        """Then bytes are those that went to and from memory. Else they are the sizes of the operators' tensors."""
+        return bool(self.tasks.of(*LOADING, *STORING, Task.COMPUTE_TO_SWAP).any())

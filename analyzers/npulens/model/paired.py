@@ -6,8 +6,9 @@ Times are in microseconds and sizes in bytes, over all that was profiled: nothin
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct, field
 
 from npulens.model.problem import Problem
 
@@ -20,8 +21,7 @@ E2E = "E2E Time"
 State = Literal["ok", "absent", "empty", "unreadable"]
 
 
-@dataclass(frozen=True)
-class Tally:
+class Tally(Struct, frozen=True):
     """One side of a row. `Tally()` is a side that does not have the thing."""
 
     total: float = 0.0
@@ -32,16 +32,14 @@ class Tally:
     shortest: float | None = None
 
 
-@dataclass(frozen=True)
-class Position:
+class Position(Struct, frozen=True):
     #: As the profile gives it: absolute on the profiled machine, or shortened.
     file: str
     line: int
     function: str = ""
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(Struct, frozen=True):
     name: str
     base: Tally
     comparison: Tally
@@ -56,8 +54,7 @@ class Row:
         return self.comparison.total - self.base.total
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(Struct, frozen=True):
     """Self time under one stack. Lines of one kind never overlap, so they may be added up."""
 
     #: Innermost first, and never empty.
@@ -71,8 +68,7 @@ class Line:
     comparison_us: float
 
 
-@dataclass(frozen=True)
-class Side:
+class Side(Struct, frozen=True):
     """What is known of one profile. A workbook states only its path."""
 
     path: str = ""
@@ -84,14 +80,12 @@ class Side:
     minimal: bool | None = None
 
 
-@dataclass(frozen=True)
-class Sheet:
+class Sheet(Struct, frozen=True):
     state: State
     rows: int = 0
 
 
-@dataclass(frozen=True)
-class Tables:
+class Tables(Struct, frozen=True):
     """Every table may be empty. Rows are in no order, and those of one side alone are kept."""
 
     base: Side

@@ -1,13 +1,13 @@
 """What went wrong with an input, or what the user should know before trusting a result."""
 
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from npulens.model.message import Argument, Message
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(Struct, frozen=True):
     file: str
     message: Message
     line: int | None = None

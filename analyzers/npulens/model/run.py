@@ -1,14 +1,15 @@
 """A run, as every reader returns it: columns of events, and tables of what they refer to."""
 
 from bisect import bisect_left
-from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Literal
 
 import numpy as np
+from msgspec import Struct, field
+from numpy.typing import NDArray
 
 from npulens.model.clock import Clock
-from npulens.model.columns import Bools, Ints, no_ints
+from npulens.model.columns import Bools, Ints, Value, looked_up, no_ints
 from npulens.model.compared import Compared
 from npulens.model.framework import Framework
 from npulens.model.message import Message
@@ -59,8 +60,7 @@ class Cause(IntEnum):
     REMOTE = 9  # a set on another core ended a wait
 
 
-@dataclass(frozen=True)
-class Lane:
+class Lane(Struct, frozen=True):
     core: int
     name: str
     role: Literal["compute", "transfer", "scalar", "host", "communication"]
@@ -71,23 +71,20 @@ class Lane:
     stage: int = 0
 
 
-@dataclass(frozen=True)
-class Frame:
+class Frame(Struct, frozen=True):
     path: str
     line: int
     #: Where the producer names it.
     function: str = ""
 
 
-@dataclass(frozen=True)
-class LineTotal:
+class LineTotal(Struct, frozen=True):
     frame: Frame
     count: int
     summed: int
 
 
-@dataclass(frozen=True)
-class Code:
+class Code(Struct, frozen=True):
     """One instruction or operator of the program, on whichever core it runs."""
 
     id: str
@@ -102,8 +99,7 @@ class Code:
     word: int | None = None
 
 
-@dataclass(frozen=True)
-class Sites:
+class Sites(Struct, frozen=True):
     """What repeats and can be blamed: one code on one lane. `count` and `summed` are the producer's own."""
 
     code: Ints
@@ -115,8 +111,7 @@ class Sites:
         return len(self.code)
 
 
-@dataclass(frozen=True)
-class Events:
+class Events(Struct, frozen=True):
     """Core by core, and within a core in program order (in start order where there is no program)."""
 
     start: Ints = field(default_factory=no_ints)
@@ -129,8 +124,7 @@ class Events:
         return len(self.start)
 
 
-@dataclass(frozen=True)
-class Links:
+class Links(Struct, frozen=True):
     """The dependencies that the producer recorded. The rest follow from lanes and roles."""
 
     source: Ints = field(default_factory=no_ints)
@@ -138,8 +132,7 @@ class Links:
     cause: Ints = field(default_factory=no_ints)
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(Struct, frozen=True):
     path: str
     kind: str
     clock: Clock
@@ -187,15 +180,18 @@ class Run:
     def site_cores(self) -> Ints:
         return np.array([lane.core for lane in self.lanes], np.int32)[self.sites.lane]
 
+    def of_events(self, of_sites: NDArray[Value]) -> NDArray[Value]:
+        return looked_up(of_sites, self.events.site)
+
     def event_lanes(self) -> Ints:
-        return self.sites.lane.astype(np.int32).take(self.events.site)
+        return self.of_events(self.sites.lane.astype(np.int32))
 
     def events_with(self, *roles: Role) -> Bools:
-        return np.isin(self.site_roles(), roles).take(self.events.site)
+        return self.of_events(np.isin(self.site_roles(), roles))
 
     def events_on(self, *orders: str) -> Bools:
         lanes = np.array([lane.order in orders for lane in self.lanes], bool)
-        return lanes[self.sites.lane].take(self.events.site)
+        return self.of_events(lanes[self.sites.lane])
 
     def nested(self) -> Bools:
         parent = self.events.parent

@@ -1,7 +1,8 @@
 """A run as a workspace sees it: costs on lines. Plain data, which is what editors are sent."""
 
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct, field
 
 from npulens.model.change import Change
 from npulens.model.clock import Clock
@@ -14,8 +15,7 @@ from npulens.model.message import Message
 from npulens.model.problem import Problem
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(Struct, frozen=True):
     """A slice of a cost: one lane's, or that of one kind of instruction on a lane."""
 
     lane: str
@@ -25,8 +25,7 @@ class Part:
     busy: int
 
 
-@dataclass(frozen=True)
-class Waited:
+class Waited(Struct, frozen=True):
     """Time that waits and barriers spent behind something. No name: the cause was not recorded."""
 
     ticks: int
@@ -36,8 +35,7 @@ class Waited:
     remote: bool
 
 
-@dataclass(frozen=True)
-class LineCost:
+class LineCost(Struct, frozen=True):
     line: int
     wall: int
     wall_inclusive: int
@@ -66,8 +64,7 @@ class LineCost:
         return now_at - before < lines.stop and now_at + after >= lines.start
 
 
-@dataclass(frozen=True)
-class FileView:
+class FileView(Struct, frozen=True):
     path: str
     #: Relative to its source root.
     name: str
@@ -87,8 +84,7 @@ class FileView:
         return self.form == "program" and self.kind != "listing"
 
 
-@dataclass(frozen=True)
-class RunView:
+class RunView(Struct, frozen=True):
     path: str
     name: str
     kind: str

@@ -1,7 +1,8 @@
 """How much a run computed and moved, as far as its files tell."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 #: matrix and vector count operations. load and store count bytes, from and to the memory outside the cores.
 Unit = Literal["matrix", "vector", "load", "store"]
@@ -9,8 +10,7 @@ COMPUTING_UNITS: tuple[Unit, ...] = ("matrix", "vector")
 MOVING_UNITS: tuple[Unit, ...] = ("load", "store")
 
 
-@dataclass(frozen=True)
-class Count:
+class Count(Struct, frozen=True):
     site: int
     unit: Unit
     #: The data type of operations, such as fp16. Empty for bytes, and where it is not known.
@@ -20,8 +20,7 @@ class Count:
     whole: bool = True
 
 
-@dataclass(frozen=True)
-class Work:
+class Work(Struct, frozen=True):
     #: None where nothing was counted. A neural network's are worked out later, from its shapes.
     counts: tuple[Count, ...] | None = None
     chip: str | None = None

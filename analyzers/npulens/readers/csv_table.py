@@ -4,10 +4,11 @@ import csv
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
+
+from msgspec import Struct
 
 from npulens.decoding import decode, read_whole
 from npulens.model.limits import limits
@@ -28,8 +29,7 @@ _SPACING = re.compile(r"['’ \u00a0\u202f%]")
 _FRACTION = r"(?:\d{{1,20}}{0}(?:\d\d?|\d{{4,20}})|(?:0|\d{{4,20}}|\d{{1,3}}(?:{1}\d{{3}}){{1,6}}){0}\d{{1,20}})"
 
 
-@dataclass(frozen=True)
-class _Table:
+class _Table(Struct, frozen=True, dict=True):
     text: str
     delimiter: str
 
@@ -46,8 +46,7 @@ class _Table:
         return "," if self.delimiter == ";" and not re.search(r"\d\.\d", self.text) else "."
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(Struct, frozen=True):
     path: Path
     line: int
     cells: dict[str, str]

@@ -4,8 +4,9 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from npulens.folders import project_of
 from npulens.readers.reader import FileState, Found, Identity
@@ -20,8 +21,7 @@ Claims = tuple[tuple[str, str], ...]
 MODEL_SUFFIX, REWRITTEN = ".onnx", "/"
 
 
-@dataclass(frozen=True)
-class Candidate:
+class Candidate(Struct, frozen=True):
     found: Found
     identity: Identity
 

@@ -1,9 +1,9 @@
 """Turns the tasks of a neural network's profile into a Run."""
 
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from msgspec import Struct
 
 from npulens.model.clock import Clock
 from npulens.model.columns import NONE, Ints, total_by
@@ -11,14 +11,14 @@ from npulens.model.network import Node
 from npulens.model.operators import Operators, Task, Tasks
 from npulens.model.problem import BadInput, problem
 from npulens.model.run import Cause, Code, Events, Lane, Links, Role, Run, Sites
+from npulens.model.structs import replace
 from npulens.readers.reader import ReadOptions
 
 #: Eleven days in microseconds. In nanoseconds, sums of such times still fit the columns.
 LATEST_TIME = 1e12
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
+class Row(Struct, frozen=True):
     start: int
     end: int
     lane: Lane

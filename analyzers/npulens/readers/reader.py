@@ -1,8 +1,10 @@
 """What a reader is, and what it is given."""
 
+import importlib
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from npulens.model.limits import Limits
 from npulens.model.run import Run
@@ -15,15 +17,13 @@ def unobserved(_size: int) -> None:
     pass
 
 
-@dataclass(frozen=True)
-class FileState:
+class FileState(Struct, frozen=True):
     path: str
     size: int
     mtime_ns: int
 
 
-@dataclass(frozen=True)
-class Found:
+class Found(Struct, frozen=True):
     """The files of one run. Two of these are equal when nothing has changed on disk."""
 
     kind: str
@@ -42,16 +42,14 @@ class Found:
         return [Path(file.path) for file in self.files if file.size]
 
 
-@dataclass(frozen=True)
-class ReadOptions:
+class ReadOptions(Struct, frozen=True):
     #: Makes this core the whole run.
     core: str | None = None
     #: In force while the run is read, so `decoding` and `limits()` need not be handed them.
     limits: Limits = field(default_factory=Limits)
 
 
-@dataclass(frozen=True)
-class Identity:
+class Identity(Struct, frozen=True):
     """What can be told of a run without reading it."""
 
     name: str
@@ -61,8 +59,11 @@ class Identity:
     built: float
 
 
-@dataclass(frozen=True)
-class Reader:
+#: Returns what it could read, with problems. Raises BadInput where that is nothing.
+Read = Callable[[Found, ReadOptions, Advance], Run]
+
+
+class Reader(Struct, frozen=True):
     kind: str
     #: By a file's name alone: may it be this producer's? Asked of every file in a workspace.
     wants: Callable[[str], bool]
@@ -70,11 +71,15 @@ class Reader:
     detect: Callable[[Path], Path | None]
     #: None where the files are not yet, or not alone, a run.
     identify: Callable[[Found], Identity | None]
-    #: Returns what it could read, with problems. Raises BadInput where that is nothing.
-    read: Callable[[Found, ReadOptions, Advance], Run]
+    #: The module that has its `read`. Finding runs needs every reader, and opening one needs one, or just the cache.
+    reading: str
     #: By a file's name: the id of the message that says why this file of the producer's is not read.
     passes_over: Callable[[str], str | None] = lambda _name: None
     #: By a run's path: the other files that it is read from, which several runs may have in common.
     companions: Callable[[Path], list[Path]] = lambda _run: []
     #: By a file's path: did the producer write it, though it looks like a model or a config of the user's?
     generated: Callable[[Path], bool] = lambda _path: False
+
+    def load(self) -> Read:
+        read: Read = importlib.import_module(self.reading).read
+        return read

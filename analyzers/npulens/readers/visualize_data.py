@@ -2,12 +2,12 @@
 
 import io
 import struct
-from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
 from typing import BinaryIO, TypeVar, cast
 
 import msgspec
+from msgspec import Struct
 
 from npulens.decoding import decode
 from npulens.model.limits import limits
@@ -34,8 +34,7 @@ class Kind(IntEnum):
     MEMORY_TABLES = 9
 
 
-@dataclass(frozen=True)
-class Block:
+class Block(Struct, frozen=True):
     file: Path
     kind: int
     offset: int

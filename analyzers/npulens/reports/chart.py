@@ -1,8 +1,7 @@
 """The columns that every drawing of a run needs. Times count from the run's first event."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from npulens.analysis.costs import Timing
 from npulens.analysis.critical_path import wall_by_event
@@ -13,8 +12,7 @@ from npulens.reports.event_kinds import Kinds, kinds_of
 from npulens.reports.shown import Shown
 
 
-@dataclass(frozen=True)
-class Pieces:
+class Pieces(Struct, frozen=True):
     """Sorted, disjoint stretches of time, each of which belongs to one event."""
 
     start: Ints
@@ -22,8 +20,7 @@ class Pieces:
     event: Ints
 
 
-@dataclass(frozen=True)
-class Chart:
+class Chart(Struct, frozen=True):
     shown: Shown
     timing: Timing
     #: The producer's own time of the first event.

@@ -1,9 +1,9 @@
 """Which colour of the legend each event has."""
 
 from collections import Counter
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from npulens.model.columns import Ints
 from npulens.model.message import Message, say
@@ -41,15 +41,13 @@ _IDS = (
 )
 
 
-@dataclass(frozen=True)
-class Kind:
+class Kind(Struct, frozen=True):
     #: The page has a colour for each id.
     id: str
     label: Message
 
 
-@dataclass(frozen=True)
-class Kinds:
+class Kinds(Struct, frozen=True):
     #: Only those that the run has.
     legend: tuple[Kind, ...]
     #: For each event, an index into `legend`.

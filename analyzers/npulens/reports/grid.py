@@ -1,30 +1,28 @@
 """A table in words, which the terminal and the HTML report each draw in their own way."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from npulens.reports.words import percent, printable
 
 Tone = Literal["", "faint", "worse", "better"]
 
 
-@dataclass(frozen=True)
-class Heading:
+class Heading(Struct, frozen=True):
     words: str = ""
     #: rest: takes the width that is left, and may be cut off.
     kind: Literal["name", "number", "bar", "rest"] = "number"
 
 
-@dataclass(frozen=True)
-class Cell:
+class Cell(Struct, frozen=True):
     words: str = ""
     #: What it sorts by, or the share that a bar shows.
     value: float | None = None
     tone: Tone = ""
 
 
-@dataclass(frozen=True)
-class Grid:
+class Grid(Struct, frozen=True):
     headings: list[Heading]
     #: A row may stop short of the last columns.
     rows: list[list[Cell]]

@@ -1,8 +1,9 @@
 """Draws the roofline, once for the timeline's page and for reports. Lines and words take the colour of the text."""
 
 import math
-from dataclasses import dataclass
 from xml.etree.ElementTree import Element, SubElement, tostring
+
+from msgspec import Struct
 
 from npulens.model.figures import Figures
 from npulens.model.view import RunView
@@ -22,8 +23,7 @@ MOST_ROOFS = 4
 MARGIN = 0.35
 
 
-@dataclass(frozen=True)
-class _Axis:
+class _Axis(Struct, frozen=True):
     """Logarithmic."""
 
     least: float

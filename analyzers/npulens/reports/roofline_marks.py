@@ -1,6 +1,6 @@
 """What the roofline of a run shows: the run itself, and its costliest operators or lines."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from npulens.model.figures import Point
 from npulens.model.finding import Place
@@ -12,8 +12,7 @@ from npulens.reports.figures import class_words, rates_of
 MOST_MARKS = 200
 
 
-@dataclass(frozen=True)
-class Mark:
+class Mark(Struct, frozen=True):
     name: Message
     point: Point
     #: Of the run's time.

@@ -1,14 +1,13 @@
 """What a timeline is drawn from: a run's events together with the lines that they stand on."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from npulens.analysis.costs import Costs
 from npulens.model.finding import Place
 from npulens.model.view import RunView
 
 
-@dataclass(frozen=True)
-class Shown:
+class Shown(Struct, frozen=True):
     view: RunView
     costs: Costs
     #: For each of the run's codes, every place that it is charged to. The one to jump to comes first.
@@ -25,8 +24,7 @@ class Shown:
         return next((file.name for file in self.view.files if file.path == path), path)
 
 
-@dataclass(frozen=True)
-class Focus:
+class Focus(Struct, frozen=True):
     """Lines of one file, counted as in `Place`. Both ends belong to it."""
 
     path: str

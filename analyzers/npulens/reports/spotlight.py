@@ -1,8 +1,7 @@
 """Which events a line or a finding lights, and which stretch of the run shows them best."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from npulens.model.columns import Bools, Ints
 from npulens.model.finding import Finding
@@ -19,8 +18,7 @@ MARGIN = 0.15
 SHORTEST_VIEW = 24
 
 
-@dataclass(frozen=True)
-class Spot:
+class Spot(Struct, frozen=True):
     #: The lit event that holds the run up longest or, where none does, the longest.
     event: int
     since: int

@@ -1,9 +1,9 @@
 """A run's timeline as plain text for a terminal or an editor's split."""
 
-from dataclasses import dataclass
 from string import ascii_letters
 
 import numpy as np
+from msgspec import Struct
 
 from npulens.analysis.occupancy import covered, share_out
 from npulens.model.columns import Bools, Ints, members, total_by
@@ -34,8 +34,7 @@ FULL, PART, DIMMED, WAITING = "█", "▄", "░", "·"
 MARKS = {"swap-in": "<", "swap-out": ">", "weights": "w", "input": "i", "output": "o"}
 
 
-@dataclass(frozen=True)
-class _Strip:
+class _Strip(Struct, frozen=True):
     """A stretch of the run, cut into cells."""
 
     chart: Chart

@@ -1,23 +1,17 @@
 """Puts messages into words. Every text that a user reads stands in `catalogue/<language>/`."""
 
 import re
-import sys
 import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from importlib import resources
 
 from npulens.model.finding import Finding
 from npulens.model.message import WORDED, Argument, Message, say
 from npulens.model.problem import Problem
 from npulens.reports.language import ENGLISH
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
+from npulens.reports.sections import section, section_names
 
 PLACEHOLDER = re.compile(r"\{(\w+)(?::(\w+))?\}")
 _SPACED_PLACEHOLDER = re.compile(f"( ?){PLACEHOLDER.pattern}( ?)")
@@ -53,34 +47,22 @@ def speaking(chosen: str) -> Iterator[None]:
 
 
 def catalogue(chosen: str | None = None) -> dict[str, str]:
-    return _catalogue(chosen or language())
+    return {key: words for name in section_names() for key, words in section(chosen or language(), name).items()}
 
 
-@cache
-def _catalogue(language: str) -> dict[str, str]:
-    """English stands in for a missing entry, but not for the singular of one that is there."""
-    own = entries(language)
-    return {key: words for key, words in entries(ENGLISH).items() if key.removesuffix("-one") not in own} | own
-
-
-@cache
-def entries(language: str) -> dict[str, str]:
-    found: dict[str, str] = {}
-    for file in (resources.files(__package__) / "catalogue" / language).iterdir():
-        for section, texts in tomllib.loads(file.read_text(encoding="utf-8")).items():
-            found |= {f"{section}.{key}": text for key, text in texts.items()}
-    return found
+def _words(key: str) -> str | None:
+    return section(language(), key.partition(".")[0]).get(key)
 
 
 def translated(english: str) -> str:
     """Words that the system or a library wrote, if the catalogue knows them."""
     key = _foreign_keys().get(english)
-    return catalogue()[key] if key else english
+    return (key and _words(key)) or english
 
 
 @cache
 def _foreign_keys() -> dict[str, str]:
-    return {words: key for key, words in entries(ENGLISH).items() if key.startswith("foreign.")}
+    return {words: key for key, words in section(ENGLISH, "foreign").items()}
 
 
 def printable(text: str) -> str:
@@ -107,7 +89,7 @@ def text(message_id: str, /, **args: Argument) -> str:
 def describe(problem: Problem) -> str:
     where = problem.file if problem.line is None else f"{problem.file}:{problem.line}"
     # A file may be called `host` or `options`, so only this one origin is translated.
-    where = translated(where) if where == entries(ENGLISH)["foreign.editor-settings"] else where
+    where = translated(where) if where == section(ENGLISH, "foreign")["foreign.editor-settings"] else where
     return f"{printable(where)}: {plain(problem.message)}"
 
 
@@ -142,7 +124,9 @@ def _render(message: Message, escape: Callable[[str], str]) -> str:
         if isinstance(value, Message):
             return _render(value, escape)
         if isinstance(value, list):
-            return catalogue()[f"separator.{form or 'list'}"].join(_render(each, escape) for each in value)
+            return section(language(), "separator")[f"separator.{form or 'list'}"].join(
+                _render(each, escape) for each in value
+            )
         if isinstance(value, str):
             return escape(translated(value) if name == "cause" else value)
         if form == "percent":
@@ -160,8 +144,8 @@ def _render(message: Message, escape: Callable[[str], str]) -> str:
 
     if message.id == WORDED:
         return _SPACED_PLACEHOLDER.sub(filled, str(message.args[language()]))
-    one = message.args.get("count", message.args.get("n")) == 1 and catalogue().get(f"{message.id}-one")
-    return _SPACED_PLACEHOLDER.sub(filled, one or catalogue()[message.id])
+    one = message.args.get("count", message.args.get("n")) == 1 and _words(f"{message.id}-one")
+    return _SPACED_PLACEHOLDER.sub(filled, one or section(language(), message.id.partition(".")[0])[message.id])
 
 
 def _are_wide(left: str, right: str) -> bool:

@@ -13,7 +13,7 @@ from npulens.model.figures import Figures
 from npulens.model.operators import LOADING, STORING, Operators
 from npulens.model.work import MOVING_UNITS
 from npulens.roofline.ceiling import GIGA
-from npulens.roofline.operators import covered, records_copies
+from npulens.roofline.operators import covered
 
 #: Work that takes less of the run than this is not what the benchmark is about, and is timed too coarsely.
 LEAST_SHARE = 0.02
@@ -76,7 +76,7 @@ def _of_pipes(costs: Costs, figures: Figures, least: float) -> Iterator[_Figure]
 def _of_operators(costs: Costs, operators: Operators, figures: Figures, least: float) -> Iterator[_Figure]:
     """Matrix products give the compute ceiling. The memory ceiling comes from copies, or from the other operators."""
     scale, run, tasks = (figures.ticks_per_second or 0) / GIGA, costs.run, operators.tasks
-    copied = records_copies(operators)
+    copied = operators.records_copies
     for point in figures.operators if scale else ():
         if point and point.ticks >= least and point.compute and point.compute.counted == 1:
             if point.compute.unit == "matrix":

@@ -1,9 +1,10 @@
 """Sets a tally against a chip's peaks, and gives it a class."""
 
-from dataclasses import dataclass, replace
+from msgspec import Struct
 
 from npulens.model.chip import Chip
 from npulens.model.figures import Bound, Point, Rate, Verdict
+from npulens.model.structs import replace
 from npulens.model.work import COMPUTING_UNITS, MOVING_UNITS, Unit
 from npulens.roofline.tally import Tally
 
@@ -18,8 +19,7 @@ BALANCED = 2 / 3
 LOW_INTENSITY = 1.0
 
 
-@dataclass(frozen=True)
-class Ceiling:
+class Ceiling(Struct, frozen=True):
     chip: Chip
     cycles_per_tick: float | None
     ticks_per_second: float | None

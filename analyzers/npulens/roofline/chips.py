@@ -1,12 +1,12 @@
 """The table of chips with the user's changes, and which of them a run is of."""
 
 import re
-from dataclasses import dataclass
 from functools import cache
-from importlib import resources
+from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
+from msgspec import Struct
 
 from npulens.model.chip import Chip
 from npulens.model.message import Message, say
@@ -14,17 +14,16 @@ from npulens.model.run import Run
 from npulens.model.settings import Settings
 
 
-@dataclass(frozen=True)
-class Chosen:
+class Chosen(Struct, frozen=True):
     name: str | None = None
     source: Literal["run", "settings", "benchmark", "family"] | None = None
-    chip: Chip = Chip()  # noqa: RUF009
+    chip: Chip = Chip()
     notes: tuple[Message, ...] = ()
 
 
 @cache
 def built_in() -> dict[str, Chip]:
-    return msgspec.toml.decode((resources.files(__package__) / "chips.toml").read_bytes(), type=dict[str, Chip])
+    return msgspec.toml.decode(Path(__file__).with_name("chips.toml").read_bytes(), type=dict[str, Chip])
 
 
 def choose(run: Run, settings: Settings) -> Chosen:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 
 from npulens.analysis.costs import Costs
 from npulens.model.columns import total_by
@@ -11,10 +10,10 @@ from npulens.model.finding import Place
 from npulens.model.message import Message, say
 from npulens.model.run import Run
 from npulens.model.settings import Settings
+from npulens.model.structs import replace
 from npulens.model.work import COMPUTING_UNITS, Count
 from npulens.roofline.ceiling import Ceiling
 from npulens.roofline.chips import Chosen, choose
-from npulens.roofline.operators import batch_of, records_copies, tally_network, tally_operators
 from npulens.roofline.tally import Tally, tally_sites
 from npulens.sources.placement import Placement
 
@@ -42,6 +41,8 @@ def figures_of(costs: Costs, placement: Placement, settings: Settings) -> Figure
     if not ticks:
         return figures
     if run.operators and placement.graph:
+        from npulens.roofline.operators import batch_of, tally_network, tally_operators  # brings the alignment
+
         tallies = tally_operators(costs, run.operators, placement.graph)
         tally = tally_network(costs, run.operators, [each for each in tallies if each], ticks)
         points, whole = tuple(ceiling.point(each) if each else None for each in tallies), ceiling.point(tally)
@@ -125,7 +126,7 @@ def _notes(run: Run, figures: Figures) -> Iterator[Message]:
         yield say("figures.no-peak", name=figures.chip)
     if run.clock.times == "simulated" and figures.chip_source != "benchmark" and whole.share(whole.memory):
         yield say("figures.simulator")
-    if run.operators and not records_copies(run.operators) and whole.memory:
+    if run.operators and not run.operators.records_copies and whole.memory:
         yield say("figures.tensor-bytes")
     if any((whole.share(rate) or 0) > ABOVE_ROOF for rate in rates):
         yield say("figures.above-roof")

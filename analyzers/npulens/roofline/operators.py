@@ -2,7 +2,6 @@
 
 from collections import Counter
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from npulens.analysis.costs import Costs
@@ -10,9 +9,10 @@ from npulens.model.columns import Ints, members, total_by
 from npulens.model.graph_view import GraphView, OperatorCost
 from npulens.model.intervals import length_of_union
 from npulens.model.network import Network
-from npulens.model.operators import COMPUTING, LOADING, STORING, Operators, Task
+from npulens.model.operators import COMPUTING, LOADING, STORING, Operators
 from npulens.model.problem import BadInput
 from npulens.model.run import Run
+from npulens.model.structs import replace
 from npulens.model.work import Unit
 from npulens.roofline.shapes import Counted, count_node
 from npulens.roofline.tally import Tally
@@ -28,15 +28,10 @@ def source_network(graph: GraphView) -> Network | None:
     return None
 
 
-def records_copies(operators: Operators) -> bool:
-    """Then bytes are those that went to and from memory. Else they are the sizes of the operators' tensors."""
-    return bool(operators.tasks.of(*LOADING, *STORING, Task.COMPUTE_TO_SWAP).any())
-
-
 def tally_operators(costs: Costs, operators: Operators, graph: GraphView) -> list[Tally | None]:
     """One for each code. Where copies are recorded, an operator's time is that for which any task of it ran."""
     run, tasks, source = costs.run, operators.tasks, source_network(graph)
-    events_of = members(run.sites.code[run.events.site]) if records_copies(operators) else {}
+    events_of = members(run.sites.code[run.events.site]) if operators.records_copies else {}
     computing, copying, loading = tasks.of(*COMPUTING), tasks.of(*LOADING, *STORING), tasks.of(*LOADING)
     owners = Counter(node for cost in graph.operators if not cost.glue for node in cost.nodes)
     tallies: list[Tally | None] = []
@@ -71,7 +66,7 @@ def tally_network(costs: Costs, operators: Operators, tallies: list[Tally], tick
     spent = sum(each.ticks for each in tallies) or 1
     whole.counted_compute = sum(each.ticks * each.counted_compute for each in tallies) / spent
     whole.counted_memory = sum(each.ticks * each.counted_memory for each in tallies) / spent
-    if records_copies(operators):
+    if operators.records_copies:
         run, length = costs.run, costs.run.events.end - costs.run.events.start
         sides = operators.tasks.of(*COMPUTING), operators.tasks.of(*LOADING, *STORING)
         compute, memory = (total_by(run.event_lanes(), length * side, len(run.lanes)).max() / ticks for side in sides)

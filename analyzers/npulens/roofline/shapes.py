@@ -5,7 +5,8 @@ A multiply-add of a matrix product is two operations. Any other function of one 
 
 import math
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from npulens.model.network import Node
 from npulens.model.work import Unit
@@ -36,8 +37,7 @@ _PER_RESULT = {
 _REDUCES = re.compile(r"Reduce\w+|Arg(Max|Min)|(Average|Max)Pool")
 
 
-@dataclass(frozen=True)
-class Counted:
+class Counted(Struct, frozen=True):
     unit: Unit
     #: None for a type of operator whose formula is not known.
     operations: int | None

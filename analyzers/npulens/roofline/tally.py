@@ -2,14 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from npulens.analysis.costs import Costs
 from npulens.model.work import COMPUTING_UNITS, Count, Unit
 
 
-@dataclass
-class Tally:
+class Tally(Struct):
     ticks: float
     #: By unit and data type.
     amounts: Counter[tuple[Unit, str]] = field(default_factory=Counter)

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from npulens.model.columns import NONE, Ints, members, total_by
 from npulens.model.finding import Finding, Place, Related
@@ -15,8 +15,7 @@ from npulens.rules.rule import Evidence
 MOST_FINDINGS = 2
 
 
-@dataclass(frozen=True)
-class Culprit:
+class Culprit(Struct, frozen=True):
     """Some events that stand on one line."""
 
     #: Their positions in the list that they were picked from.

@@ -1,8 +1,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from npulens.model.columns import NONE, total_by
 from npulens.model.finding import Finding
@@ -10,7 +10,7 @@ from npulens.model.message import say
 from npulens.model.operators import COMPUTING, Task
 from npulens.model.size import size
 from npulens.roofline.ceiling import LOW_INTENSITY
-from npulens.roofline.operators import records_copies, source_network
+from npulens.roofline.operators import source_network
 from npulens.roofline.shapes import VIEWS, count_node, is_fusible
 from npulens.rules.operator_tasks import MOST_NAMED, MOST_REPORTED, OPERATORS, TaskTable, task_table
 from npulens.rules.rule import TIMELINE, Evidence, Rule, Threshold
@@ -36,8 +36,7 @@ There is no gain: it depends on how fast the fused operator is.
 SIDE_INPUT = 0.01
 
 
-@dataclass(frozen=True)
-class Trip:
+class Trip(Struct, frozen=True):
     """An operator's result on its way to memory and back."""
 
     moved: int
@@ -46,7 +45,7 @@ class Trip:
 
 def check(evidence: Evidence) -> Iterator[Finding]:
     table = task_table(evidence)
-    operators, copied = table.graph.operators, records_copies(table.operators)
+    operators, copied = table.graph.operators, table.operators.records_copies
     if not evidence.figures.operators or (table.operators.build and not copied):
         return
     readers = _readers(table)
@@ -184,7 +183,7 @@ def _finding(table: TaskTable, found: list[tuple[list[int], Trip]], wall: int) -
         each for other, _ in found[1 : 1 + MOST_NAMED] for each in table.related(other[0], say("fusion-chance.alike"))
     ]
     place, site = table.where(chain[0])
-    basis = say("fusion-chance.copies" if records_copies(table.operators) else "fusion-chance.estimate")
+    basis = say("fusion-chance.copies" if table.operators.records_copies else "fusion-chance.estimate")
     advice = say("fusion-chance.advice")
     return Finding(RULE.id, place, message, evidence.share(wall), None, advice, (basis,), tuple(related), site)
 

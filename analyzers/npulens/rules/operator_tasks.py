@@ -1,9 +1,9 @@
 """What the rules for neural networks ask of a run: whose tasks these are, and what doing without them would save."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from npulens.analysis.critical_path import wall_by_event
 from npulens.analysis.graph import end_node
@@ -24,8 +24,7 @@ MOST_REPORTED = 4
 MOST_NAMED = 3
 
 
-@dataclass(frozen=True)
-class Saving:
+class Saving(Struct, frozen=True):
     """Tasks that the run would be shorter without."""
 
     events: Ints
@@ -37,8 +36,7 @@ class Saving:
     gain: float
 
 
-@dataclass(frozen=True)
-class TaskTable:
+class TaskTable(Struct, frozen=True):
     evidence: Evidence
     operators: Operators
     graph: GraphView

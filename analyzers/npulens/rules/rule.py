@@ -1,7 +1,8 @@
 """What a rule is, and what it is given."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from npulens.analysis.costs import Costs, Timing
 from npulens.model.figures import Figures
@@ -12,15 +13,13 @@ from npulens.model.view import FileView
 from npulens.sources.placement import Placement
 
 
-@dataclass(frozen=True)
-class Threshold:
+class Threshold(Struct, frozen=True):
     default: float
     #: What it measures, in what unit, and where the default comes from. For docs/rules.md.
     meaning: str
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(Struct, frozen=True):
     """An analysed and placed run, and the thresholds of the rule that is looking at it."""
 
     costs: Costs
@@ -50,8 +49,7 @@ class Evidence:
         return self.placement.place_of(int(self.run.sites.code[site]))
 
 
-@dataclass(frozen=True)
-class Need:
+class Need(Struct, frozen=True):
     """A fact that not every run has."""
 
     meaning: str
@@ -69,8 +67,7 @@ VECTOR_OPERANDS = Need(
 )
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(Struct, frozen=True):
     id: str
     #: Its section of docs/rules.md: when it fires, what to do, and how the gain is worked out.
     page: str

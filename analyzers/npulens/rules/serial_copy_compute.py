@@ -9,7 +9,7 @@ from npulens.analysis.replay import Change, gain
 from npulens.model.columns import NONE, Ints, join, members
 from npulens.model.finding import Finding
 from npulens.model.message import say
-from npulens.model.run import WORKING, Cause, Role
+from npulens.model.run import WORKING, Cause, Role, Run
 from npulens.rules.blame import culprits, last_core, on_a_line, warning
 from npulens.rules.loops import in_a_loop, rolled_up
 from npulens.rules.rule import PROGRAM, Evidence, Rule, Threshold
@@ -29,16 +29,10 @@ are hidden behind something else.
 
 def check(evidence: Evidence) -> Iterator[Finding]:
     run, graph = evidence.run, evidence.timing.graph
-    own = run.core_slices()[last_core(evidence)]
-    work = own.start + np.flatnonzero((run.events_with(*WORKING) & ~run.nested())[own])
-    work = work[in_a_loop(evidence, work)]
-    role = np.array([lane.role for lane in run.lanes])[run.event_lanes()[work]]
-    copies, compute = work[role == "transfer"], work[role == "compute"]
+    copies, compute = _looping(evidence, "transfer"), _looping(evidence, "compute")
     if not len(copies) or not len(compute):
         return
-    copying, computing = (share_out(run.events.start[each], run.events.end[each])[1:] for each in (copies, compute))
-    copy_time, compute_time = (int((end - begin).sum()) for begin, end in (copying, computing))
-    overlap = int(covered(*copying, *computing).sum()) / max(min(copy_time, compute_time), 1)
+    copy_time, compute_time, overlap = _occupied(run, copies, compute)
     if overlap > evidence.thresholds["overlap"]:
         return
 
@@ -46,6 +40,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     change = Change(*(join([one, other]) for one, other in zip(flags, barriers, strict=True)))
     if not len(change.dropped):
         return
+    saved = gain(graph, change)
     wall = evidence.timing.event_wall
     copy, computed = (on_a_line(evidence, culprits(evidence, each, wall[each])) for each in (copies, compute))
     waits = event_of(graph.target[change.dropped])
@@ -58,10 +53,26 @@ def check(evidence: Evidence) -> Iterator[Finding]:
         copy.site,
         (say("serial-copy-compute.evidence", overlap=overlap, **times), say(advice)),
         int(wall[copies].sum()),
-        gain(graph, change),
+        saved,
         [say("serial-copy-compute.assumption")],
         [(wait.site, "related.buffer-wait"), (computed.site, "related.compute")],
     )
+
+
+def _looping(evidence: Evidence, role: str) -> Ints:
+    """The work that the last core's lanes of this role do in loops."""
+    run = evidence.run
+    own = run.core_slices()[last_core(evidence)]
+    sites = np.array([lane.role == role for lane in run.lanes])[run.sites.lane] & np.isin(run.site_roles(), WORKING)
+    work: Ints = own.start + np.flatnonzero(sites.take(run.events.site[own]) & ~run.nested()[own])
+    return work[in_a_loop(evidence, work)]
+
+
+def _occupied(run: Run, copies: Ints, compute: Ints) -> tuple[int, int, float]:
+    """The ticks of each, and the share of the shorter that runs beside the other."""
+    copying, computing = (share_out(run.events.start[each], run.events.end[each])[1:] for each in (copies, compute))
+    copy_time, compute_time = (int((end - begin).sum()) for begin, end in (copying, computing))
+    return copy_time, compute_time, int(covered(*copying, *computing).sum()) / max(min(copy_time, compute_time), 1)
 
 
 def _by_flags(evidence: Evidence) -> tuple[Ints, Ints, Ints]:

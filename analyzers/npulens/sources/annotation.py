@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from itertools import chain
+
+from msgspec import Struct
 
 from npulens.model.finding import Finding, Place
 from npulens.model.message import Message
+from npulens.model.structs import replace
 from npulens.model.view import FileView, LineCost, RunView
 from npulens.sources.edits import Moves, comment_mark, follow
 from npulens.sources.graph.live import UNKNOWN_NAME, findings_on, misnamed, named_lines
@@ -15,8 +17,7 @@ from npulens.sources.text import split_lines
 _SILENCE = re.compile(r"npulens:\s*ignore\b(?:\s*\[([^\]]*)\])?")
 
 
-@dataclass(frozen=True)
-class Annotation:
+class Annotation(Struct, frozen=True):
     """Line numbers are those of the present text, from 1."""
 
     run: RunView

@@ -1,7 +1,6 @@
 """Adds the two sides of a comparison up on the innermost line of each stack that is the user's."""
 
 from collections import defaultdict
-from dataclasses import replace
 
 from npulens.model.change import Delta
 from npulens.model.compared import Compared, ComparedCost
@@ -10,6 +9,7 @@ from npulens.model.paired import Line
 from npulens.model.problem import problem
 from npulens.model.run import Run
 from npulens.model.settings import Compare
+from npulens.model.structs import replace
 from npulens.model.view import FileView, LineCost
 from npulens.sources.placement import Placement
 from npulens.sources.stacks import place_by_stacks

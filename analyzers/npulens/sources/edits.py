@@ -1,10 +1,11 @@
 """Follows lines from the version that was built to the text as it is now."""
 
 import re
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import accumulate, pairwise
 from pathlib import PurePath
+
+from msgspec import Struct
 
 _STRING = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
 _SLASH_COMMENT = re.compile(rf"({_STRING})|//.*|/\*.*?\*/|\s+")
@@ -19,8 +20,7 @@ LARGEST_COMPARED_BLOCK = 400
 LONGEST_COMPARED_LINE = 2000
 
 
-@dataclass(frozen=True)
-class Moves:
+class Moves(Struct, frozen=True):
     """Old line number to new, both from 1. A line that is in neither has been deleted."""
 
     kept: dict[int, int]

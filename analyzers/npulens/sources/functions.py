@@ -1,7 +1,8 @@
 """Finds the functions of a C-like or a Python file, by its text alone and while it is half typed."""
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 _NOT_CODE = re.compile(
     r"""(?ms)//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n]){1,4}'|^[ \t]*#(?:\\\n|[^\n])*"""
@@ -13,8 +14,7 @@ _GOES_ON = re.compile(r"\s*[,{]")
 _DEF = re.compile(r"(\s*)(?:async\s+)?def\s")
 
 
-@dataclass(frozen=True)
-class Function:
+class Function(Struct, frozen=True):
     """Lines, counted from 1. Both belong to it."""
 
     first: int

@@ -1,9 +1,9 @@
 """Adds the costs of sites up into costs of lines."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field, replace
 
 import numpy as np
+from msgspec import Struct, field
 
 from npulens.analysis.costs import Costs
 from npulens.model.columns import NONE, Ints, members
@@ -11,6 +11,7 @@ from npulens.model.finding import Place
 from npulens.model.framework import Framework
 from npulens.model.framework_view import FrameworkCost, OperatorTime
 from npulens.model.run import Role
+from npulens.model.structs import replace
 from npulens.model.view import FileView, LineCost, Part, Waited
 from npulens.sources.placement import Placement
 
@@ -18,8 +19,7 @@ TOP_INSTRUCTIONS = 5
 TOP_WAITS = 3
 
 
-@dataclass
-class _Line:
+class _Line(Struct):
     own: list[int] = field(default_factory=list)
     inclusive: list[int] = field(default_factory=list)
     waited: Counter[Waited] = field(default_factory=Counter)
@@ -89,7 +89,7 @@ def _framework_cost(costs: Costs, framework: Framework, number: int, line: _Line
 
 
 def _busiest(costs: Costs, sites: list[int]) -> int:
-    by_lane = Counter[int]()
+    by_lane: defaultdict[int, int] = defaultdict(int)
     for site in sites:
         by_lane[costs.run.sites.lane.item(site)] += costs.busy.item(site)
     return max(by_lane.values(), default=0)

@@ -5,8 +5,9 @@ import posixpath
 import re
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+
+from msgspec import Struct
 
 from npulens.model.problem import Problem, problem
 from npulens.sources.text import read_text
@@ -25,16 +26,14 @@ _INSTALLED = re.compile(r".*/(?:(?:site|dist)-packages|lib(?:64)?/python3[\d.]*|
 _FRAMEWORKS = ("torch", "torch_npu", "mindspore")
 
 
-@dataclass(frozen=True)
-class Mapped:
+class Mapped(Struct, frozen=True):
     files: dict[str, Path]
     #: The paths that look like the user's and were not found.
     missing: tuple[str, ...]
     problems: tuple[Problem, ...]
 
 
-@dataclass(frozen=True)
-class _Match:
+class _Match(Struct, frozen=True):
     file: Path
     #: What is left of the traced path when the part that it shares with the file is cut off.
     prefix: tuple[str, ...]

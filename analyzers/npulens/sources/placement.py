@@ -1,6 +1,6 @@
 """Where each instruction or operator stands in the user's files."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from npulens.model.finding import Place
 from npulens.model.graph_view import GraphView
@@ -9,8 +9,7 @@ from npulens.model.problem import Problem
 from npulens.model.view import FileView
 
 
-@dataclass(frozen=True)
-class Placement:
+class Placement(Struct, frozen=True):
     #: Their `lines` are empty, unless the producer's own totals are all that there is.
     files: tuple[FileView, ...]
     #: For each of the run's codes, its places, innermost first.

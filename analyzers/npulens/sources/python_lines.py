@@ -2,7 +2,6 @@
 
 import glob
 from collections import Counter, defaultdict
-from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -13,6 +12,7 @@ from npulens.model.framework import Framework
 from npulens.model.message import say
 from npulens.model.problem import BadInput, Problem, problem, problem_of
 from npulens.model.run import Code, Frame, Role, Run, Sites
+from npulens.model.structs import replace
 from npulens.model.view import FileView
 from npulens.readers.discovery import REWRITTEN
 from npulens.sources.listing import place_in_listing

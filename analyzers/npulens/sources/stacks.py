@@ -2,13 +2,13 @@
 
 import glob
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from npulens.model.finding import Place
 from npulens.model.message import say
 from npulens.model.problem import Problem, os_problem, problem
 from npulens.model.run import Frame, Run
+from npulens.model.structs import replace
 from npulens.model.view import FileView, LineCost
 from npulens.readers.discovery import REWRITTEN
 from npulens.sources import entry

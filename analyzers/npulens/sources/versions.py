@@ -4,13 +4,14 @@ import hashlib
 import shutil
 import time
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
 from filelock import FileLock
+from msgspec import Struct
 
 from npulens.decoding import decode
+from npulens.model.structs import replace
 from npulens.sources.text import read_text
 
 FORMAT_VERSION = 1
@@ -21,22 +22,19 @@ LARGEST_FILE_BYTES = 4 << 20
 LOCK_SECONDS = 5
 
 
-@dataclass(frozen=True)
-class Bound:
+class Bound(Struct, frozen=True):
     text: str
     verified: bool
 
 
-@dataclass(frozen=True)
-class _Version:
+class _Version(Struct, frozen=True):
     digest: str
     #: The file is known to have held this content throughout, in seconds since the epoch.
     since: float
     until: float
 
 
-@dataclass(frozen=True)
-class _History:
+class _History(Struct, frozen=True):
     format: int
     versions: tuple[_Version, ...]
 

@@ -1,8 +1,9 @@
 """Where the user's code is."""
 
-from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from npulens.folders import is_build_folder
 from npulens.model.settings import Settings
@@ -26,8 +27,7 @@ NOT_THE_USERS = (
 )
 
 
-@dataclass(frozen=True)
-class Workspace:
+class Workspace(Struct, frozen=True):
     #: Relative paths in the settings start here.
     folder: Path
     roots: tuple[Path, ...]

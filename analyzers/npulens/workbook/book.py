@@ -5,8 +5,9 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Collection
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from npulens.decoding import check_workbook
 from npulens.model.problem import BadInput, problem
@@ -37,8 +38,7 @@ _SHEET_NAME = re.compile(r"""<(?:\w+:)?sheet\b[^>]*?\bname=["']([^"']*)""")
 _ESCAPED = re.compile(r"_x(00[01][0-9A-Fa-f])_")
 
 
-@dataclass(frozen=True)
-class Book:
+class Book(Struct, frozen=True):
     path: Path
     #: By title, in the workbook's order, with any that the user added.
     sheets: dict[str, Cells]

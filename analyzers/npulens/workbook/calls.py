@@ -1,9 +1,9 @@
 """OperatorCompare and MemoryCompare, which have one row for each call."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 from npulens.model.paired import Row
+from npulens.model.structs import replace
 from npulens.workbook.book import Cell
 from npulens.workbook.cells import Part, allocations, kernels, shapes
 from npulens.workbook.columns import SIDES, Columns, Record

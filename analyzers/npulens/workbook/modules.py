@@ -1,8 +1,9 @@
 """The two Module sheets. In each, a module's own row is followed by the rows of its operators."""
 
-from dataclasses import dataclass, field, replace
+from msgspec import Struct, field
 
 from npulens.model.paired import Position, Row, Tally
+from npulens.model.structs import replace
 from npulens.workbook.cells import kernels, module_stack, operator_stack
 from npulens.workbook.columns import BASE, COMPARISON, SIDES, Columns, Record
 from npulens.workbook.sums import Sums
@@ -10,8 +11,7 @@ from npulens.workbook.sums import Sums
 _OWN_ROW = ("[ TOTAL ]", "TOTAL")
 
 
-@dataclass(frozen=True)
-class ModuleCall:
+class ModuleCall(Struct, frozen=True):
     """One call of a module, or from the Statistic sheet all of them."""
 
     module: Row

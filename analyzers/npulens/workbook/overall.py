@@ -1,9 +1,8 @@
 """OverallMetrics: the four totals, and the categories that are indented under them."""
 
-from dataclasses import replace
-
 from npulens.model.message import say
 from npulens.model.paired import COMPUTING, E2E, FREE, UNCOVERED, Row, Tally
+from npulens.model.structs import replace
 from npulens.workbook.columns import SIDES, Columns, Record, Unreadable
 
 TOTALS = (COMPUTING, UNCOVERED, FREE, E2E)

@@ -1,8 +1,7 @@
 """The sheets that have one row for each kernel, operator, API or collective."""
 
-from dataclasses import replace
-
 from npulens.model.paired import Row, Tally, paired
+from npulens.model.structs import replace
 from npulens.workbook.cells import shapes
 from npulens.workbook.columns import SIDES, Columns, Record
 

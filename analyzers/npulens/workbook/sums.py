@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from npulens.model.paired import Row, Tally
 from npulens.workbook.cells import Part
 
 
-@dataclass
-class Sums:
+class Sums(Struct):
     totals: list[float] = field(default_factory=lambda: [0.0, 0.0])
     calls: list[float] = field(default_factory=lambda: [0, 0])
     #: By name and detail.

@@ -2,12 +2,12 @@
 
 import os
 from argparse import Namespace
-from dataclasses import replace
 from pathlib import Path
 
 from npulens import project
 from npulens.folders import is_build_folder, marked_folder, may_be_project
 from npulens.model.problem import BadInput, problem
+from npulens.model.structs import replace
 from npulens.model.view import FileView, RunView
 from npulens.readers.discovery import Candidate, by_series, find_runs
 from npulens.reports.terminal import annotated, remarks

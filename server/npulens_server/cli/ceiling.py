@@ -4,13 +4,13 @@ import json
 import re
 from argparse import Namespace
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import msgspec
 
 from npulens import project
 from npulens.model.problem import BadInput, problem
+from npulens.model.structs import replace
 from npulens.reports.words import printable, text
 from npulens.roofline.benchmark import measured_chip
 from npulens_server.cli.reading import view_with_progress, workspace_for

@@ -3,9 +3,9 @@
 import json
 import re
 from argparse import Namespace
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
 from rich.text import Text
 
 from npulens import project
@@ -28,8 +28,7 @@ GATE_FAILED = 1
 _Pair = tuple[Record, Record]
 
 
-@dataclass(frozen=True)
-class _Side:
+class _Side(Struct, frozen=True):
     path: Path
     records: list[Record]
     problems: list[Problem]

@@ -1,11 +1,11 @@
 """What the commands that read runs have in common."""
 
 from argparse import Namespace
-from dataclasses import replace
 from pathlib import Path
 
 from npulens import pipeline, project
 from npulens.analysis.costs import Costs
+from npulens.model.structs import replace
 from npulens.model.view import RunView
 from npulens.readers.discovery import Candidate
 from npulens.readers.reader import ReadOptions

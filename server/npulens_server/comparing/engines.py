@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
 
 from npulens.compare.joining import joined
 from npulens.compare.native import compare_profiles
 from npulens.model.message import Message, say
 from npulens.model.paired import Side, Tables
 from npulens.model.problem import BadInput, Problem, problem
+from npulens.model.structs import replace
 from npulens.workbook import load_book, tables_of
 from npulens.workbook.book import Book
 from npulens_server.comparing.flags import Flags
@@ -22,8 +24,7 @@ from npulens_server.comparing.running import Compared, run_compare
 Working = Callable[[Message], AbstractContextManager[Tick]]
 
 
-@dataclass(frozen=True)
-class Pair:
+class Pair(Struct, frozen=True):
     base: Path
     new: Path
     flags: Flags

@@ -2,7 +2,8 @@
 
 import re
 import shlex
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from npulens.model.problem import BadInput, problem
 
@@ -13,8 +14,7 @@ _PATHS = ("-o", "--output_path", "-d", "--profiling_path", "-bp", "--benchmark_p
 _BARE_MAP = re.compile(r"(?<=--op_name_map[= ])\{[^{}]*\}")
 
 
-@dataclass(frozen=True)
-class Flags:
+class Flags(Struct, frozen=True):
     base_step: int | None
     comparison_step: int | None
     others: tuple[str, ...]

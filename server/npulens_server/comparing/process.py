@@ -6,8 +6,9 @@ import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 #: How often the caller hears of progress.
 TICK_SECONDS = 0.5
@@ -18,8 +19,7 @@ LOG_BYTES = 1 << 18
 Tick = Callable[[float], None]
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     #: None where it ran out of time.
     code: int | None
     log: list[str]

@@ -4,8 +4,9 @@ import re
 import shutil
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from npulens.model.message import Message, say
 from npulens.model.problem import BadInput, Problem, problem
@@ -30,8 +31,7 @@ _MEANINGS = (
 )
 
 
-@dataclass(frozen=True)
-class Compared:
+class Compared(Struct, frozen=True):
     workbook: Path
     #: Errors that it logged although it wrote the workbook.
     problems: tuple[Problem, ...]

@@ -3,9 +3,10 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+
+from msgspec import Struct
 
 from npulens.model.finding import Place
 from npulens.model.problem import BadInput, problem
@@ -24,8 +25,7 @@ from npulens_server.timeline import Page, Timelines, ssh_line
 _log = logging.getLogger(__name__)
 
 
-@dataclass
-class _Open:
+class _Open(Struct):
     page: Page
     job: Job
 

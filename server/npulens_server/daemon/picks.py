@@ -1,9 +1,9 @@
 """Applies what the user has picked to a folder's runs, and keeps it."""
 
 import time
-from dataclasses import replace
 from pathlib import Path
 
+from npulens.model.structs import replace
 from npulens.model.view import RunView
 from npulens.readers.discovery import Candidate, by_series
 from npulens_server.daemon.protocol import Offer, Sibling

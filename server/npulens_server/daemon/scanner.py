@@ -3,8 +3,9 @@
 import os
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from npulens.folders import SKIPPED, is_build_folder
 from npulens.model.problem import Problem, problem
@@ -23,8 +24,7 @@ WAITING_PAUSE = 20
 MOST_WATCHED_LINKS = 32
 
 
-@dataclass(frozen=True)
-class Scan:
+class Scan(Struct, frozen=True):
     #: Newest first.
     candidates: list[Candidate]
     #: The names of the files of any kind that have come or gone.

@@ -1,7 +1,8 @@
 """Decides which runs to analyse, and which results to show. It does no input or output."""
 
-from dataclasses import dataclass, field
 from fnmatch import filter as matching
+
+from msgspec import Struct, field
 
 from npulens.model.problem import Problem
 from npulens.model.view import RunView
@@ -18,8 +19,7 @@ QUIET_SECONDS = 10.0
 REPORT_SECONDS = 1.5
 
 
-@dataclass(eq=False)
-class _Run:
+class _Run(Struct, eq=False):
     candidate: Candidate
     changed_at: float
     settle: float
@@ -36,8 +36,7 @@ class _Run:
         return self.tried == self.candidate.found
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Struct, frozen=True):
     start: list[Candidate]
     #: The paths of runs whose analysis is no longer wanted.
     cancel: list[str]

@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from filelock import FileLock, Timeout
 
+from npulens.readers.registry import load_readers
 from npulens_server.daemon.engine import Engine
 from npulens_server.daemon.protocol import AskStatus, Reply, Request, Status, Stop, framed, receive
 from npulens_server.daemon.watcher import identity
@@ -28,6 +29,7 @@ def main() -> None:
     try:
         # Whoever holds the lock owns the socket's name, so a socket left by a killed daemon is safe to replace.
         with FileLock(socket_path().with_suffix(".lock"), timeout=0):
+            load_readers()
             asyncio.run(_Daemon().serve())
     except Timeout:
         pass  # another daemon is starting or ending; whoever started this one will try again

@@ -14,7 +14,7 @@ from npulens.model.view import RunView
 from npulens.project import open_workspace
 from npulens.readers.discovery import Candidate
 from npulens.readers.reader import ReadOptions
-from npulens.readers.registry import all_readers
+from npulens.readers.registry import load_readers
 from npulens.rules.registry import all_rules
 from npulens_server.daemon.protocol import LENGTH, Packet, framed
 from npulens_server.store.folders import build_id
@@ -52,7 +52,7 @@ def main() -> None:
     threading.Thread(target=_take_jobs, args=(jobs,), daemon=True).start()
     # Most workers are started while their run's files settle, so this time is free.
     build_id()
-    all_readers()
+    load_readers()
     all_rules()
     with suppress(KeyboardInterrupt):
         while True:

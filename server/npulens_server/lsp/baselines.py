@@ -1,10 +1,10 @@
 """Pinning a baseline, and the one message that says whether a new run is faster."""
 
 import asyncio
-from dataclasses import dataclass
 from pathlib import Path
 
 from lsprotocol import types
+from msgspec import Struct
 
 from npulens.changes.baseline import BASELINE_FILE
 from npulens.model.problem import BadInput
@@ -19,8 +19,7 @@ from npulens_server.store.baselines import pin, unpin
 PIN, UNPIN = "npulens.pinBaseline", "npulens.unpinBaseline"
 
 
-@dataclass(frozen=True)
-class Which:
+class Which(Struct, frozen=True):
     """A run by its path, else the one that is shown on a file, else the newest."""
 
     run: str | None = None

@@ -3,11 +3,11 @@
 import asyncio
 import hashlib
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from lsprotocol import types
+from msgspec import Struct
 from pygls.exceptions import JsonRpcException
 
 from npulens.model.problem import os_problem
@@ -27,8 +27,7 @@ KEPT_TEXTS = 20
 SHOW_SECONDS = 30
 
 
-@dataclass(frozen=True)
-class Where:
+class Where(Struct, frozen=True):
     """The argument of the first two commands. Lines count from 0, as in LSP."""
 
     uri: str | None = None

@@ -7,10 +7,10 @@ import sys
 import time
 from asyncio.subprocess import DEVNULL, PIPE
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from lsprotocol import types
+from msgspec import Struct
 from pygls.exceptions import JsonRpcInvalidParams
 
 from npulens.model.compared import REPORT
@@ -25,8 +25,7 @@ from npulens_server.lsp.state import Server
 COMPARE = "npulens.compare"
 
 
-@dataclass(frozen=True)
-class Inputs:
+class Inputs(Struct, frozen=True):
     base: str | None = None
     comparison: str | None = None
     workbook: str | None = None

@@ -1,8 +1,9 @@
 """What one editor has open, and the snapshots that its requests are answered from."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from npulens.model.settings import Settings
 from npulens.model.view import FileView, RunView
@@ -12,8 +13,7 @@ from npulens_server.daemon.protocol import Snapshot
 from npulens_server.lsp.positions import path_of, uri_of
 
 
-@dataclass(frozen=True)
-class _Shown:
+class _Shown(Struct, frozen=True):
     run: RunView
     file: FileView
     settings: Settings

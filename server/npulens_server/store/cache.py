@@ -5,10 +5,11 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import asdict
 
 from npulens.analysis.costs import Costs
 from npulens.model.finding import Finding
@@ -56,7 +57,7 @@ def _findings(
     run = evidence.run
     if len(run.events) < EVENTS_PER_CODE * len(run.codes) or not os.path.exists(_path(".run", found, options)):
         return find(evidence, settings)
-    given = [getattr(evidence, field.name) for field in fields(evidence) if field.name != "costs"]
+    given = [value for name, value in asdict(evidence).items() if name != "costs"]
     path = _path(".findings", found, options, given, settings)
     with suppress(OSError, ValueError):
         cached: tuple[Finding, ...] = _load(path, tuple[Finding, ...])

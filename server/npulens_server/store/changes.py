@@ -1,11 +1,10 @@
 """Sets a run beside its pinned baseline, or else beside the run before it."""
 
-from dataclasses import replace
-
 from npulens.changes.baseline import BASELINE_FILE, read_baseline
 from npulens.changes.difference import difference
 from npulens.changes.recording import record_of
 from npulens.model.problem import BadInput
+from npulens.model.structs import replace
 from npulens.model.view import RunView
 from npulens.readers.discovery import Candidate, is_unchanged
 from npulens.sources.workspace import Workspace

@@ -4,9 +4,10 @@ import hashlib
 import json
 import os
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct, field
 
 from npulens.model.settings import Settings
 from npulens_server.store.folders import state_folder, write_atomically
@@ -15,8 +16,7 @@ from npulens_server.store.packing import pack, unpack
 FORMAT_VERSION = 1
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(Struct, frozen=True):
     #: When it was made. Of the series that touch a file, the last picked is shown.
     picked: float = 0.0
     #: An older run. It holds for as long as no run of the series is newer than `newest`.
@@ -27,8 +27,7 @@ class Choice:
     cores: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class _Stored:
+class _Stored(Struct, frozen=True):
     format: int
     by_series: dict[str, Choice] = field(default_factory=dict)
 

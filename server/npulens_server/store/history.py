@@ -5,8 +5,9 @@ import os
 import shutil
 import time
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from npulens.model.record import Record
 from npulens.readers.discovery import Candidate
@@ -19,8 +20,7 @@ KEPT_RUNS = 20
 KEPT_SERIES = 200
 
 
-@dataclass(frozen=True)
-class _Entry:
+class _Entry(Struct, frozen=True):
     format: int
     path: str
     #: The file that was written last. While it stands unchanged, the run has only grown, and is not a new one.

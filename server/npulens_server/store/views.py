@@ -1,12 +1,12 @@
 """Views a run with the user's cache, source history and listings."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from npulens import pipeline
 from npulens.analysis.costs import Costs
 from npulens.model.problem import os_problem
 from npulens.model.spare_cores import lending
+from npulens.model.structs import replace
 from npulens.model.view import RunView
 from npulens.readers.discovery import Candidate
 from npulens.readers.reader import Advance, ReadOptions

@@ -4,11 +4,12 @@ import json
 import math
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 from http import HTTPStatus
 from importlib import resources
 from pathlib import PurePath
+
+from msgspec import Struct
 
 from npulens.model.problem import BadInput
 from npulens.reports.roofline_marks import marks_of
@@ -36,8 +37,7 @@ _WORDS = ("page.", "field.", "unit.")
 Query = dict[str, str]
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(Struct, frozen=True):
     status: HTTPStatus
     body: bytes = b""
     type: str = "text/plain; charset=utf-8"

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from npulens.analysis.critical_path import wall_by_event
 from npulens.analysis.occupancy import busy_by_event
 from npulens.model.columns import NONE, Ints, total_by
 from npulens.model.run import Events
+from npulens.model.structs import replace
 from npulens.reports.chart import Chart
 from npulens.reports.words import printable, text
 

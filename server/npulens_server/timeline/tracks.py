@@ -1,8 +1,7 @@
 """A run cut into tracks: rows of stretches that do not overlap, so that any window is found by bisection."""
 
-from dataclasses import dataclass, field
-
 import numpy as np
+from msgspec import Struct, field
 
 from npulens.analysis.occupancy import share_out
 from npulens.model.columns import Bools, Ints, members
@@ -16,8 +15,7 @@ from npulens.reports.stacking import stack
 DEEPEST_LEVEL = 47
 
 
-@dataclass(frozen=True)
-class LaneTracks:
+class LaneTracks(Struct, frozen=True):
     #: The lane's work on one row, for a core that is folded up. Its levels are the tracks that follow.
     summary: int
     depth: int
@@ -25,8 +23,7 @@ class LaneTracks:
     work_depth: int
 
 
-@dataclass(frozen=True)
-class Tracks:
+class Tracks(Struct, frozen=True):
     chart: Chart
     #: The first is the critical path.
     pieces: tuple[Pieces, ...]

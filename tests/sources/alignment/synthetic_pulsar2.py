@@ -6,7 +6,9 @@ renames every weight, and wraps the graph in quantise and dequantise. It notes w
 
 import random
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from npulens.model.network import Network, Node
 

@@ -1,9 +1,9 @@
 """Pulsar2's renaming. The graphs are SYNTHETIC, except where a test reads the transcribed lists of operators."""
 
 import csv
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from npulens.model.network import Network, Node
 from npulens.sources.alignment import MIN_FIT, align, fit

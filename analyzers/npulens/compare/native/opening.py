@@ -1,22 +1,24 @@
 """Finds the one profile at a path, and narrows it to a step."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from npulens.model.problem import BadInput, os_problem, problem
 from npulens.model.spare_cores import side_by_side
+from npulens.model.structs import replace
 from npulens.readers import pytorch_profiler, torch_npu
 from npulens.readers.discovery import find_runs
 from npulens.readers.framework.profile import Profile, rows_of
+from npulens.readers.pytorch_profiler import trace
 from npulens.readers.reader import Found, unobserved
+from npulens.readers.torch_npu import exports
 
 #: How many profiles or steps a message names.
 NAMED = 8
 
 #: A trace unpacks to about this many times its gzipped size.
 _PACKING = 15
-_LOADERS = {torch_npu.KIND: torch_npu.load, pytorch_profiler.KIND: pytorch_profiler.load}
+_LOADERS = {torch_npu.KIND: exports.load, pytorch_profiler.KIND: trace.load}
 
 
 def open_pair(*sides: tuple[Path, int | None]) -> tuple[Profile, Profile]:

@@ -3,7 +3,6 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from npulens.compare.ranking import summed
 from npulens.model.columns import NONE, Ints, members, total_by
 from npulens.model.intervals import length_of_union
 from npulens.model.paired import Position, Row, Tally, paired
+from npulens.model.structs import replace
 from npulens.readers.framework.assemble import short_name
 from npulens.readers.framework.backward import ENGINE
 from npulens.readers.framework.profile import PYTHON, Kernel, Profile, Stack

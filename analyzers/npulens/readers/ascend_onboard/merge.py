@@ -1,51 +1,26 @@
-"""Finds a chip's profile, and makes a run with totals and no timeline of it."""
+"""Makes a run with totals and no timeline of a chip's profile."""
 
-import re
 from pathlib import Path
 
 import numpy as np
 
-from npulens.folders import project_of
 from npulens.model.clock import Clock
 from npulens.model.problem import BadInput, Problem, problem
 from npulens.model.run import Code, Role, Run, Sites
 from npulens.model.work import Count, Unit, Work
 from npulens.readers import visualize_data
-from npulens.readers.ascend_onboard import bundle, tables
-from npulens.readers.ascend_onboard.counters import Core, Kernel
+from npulens.readers.ascend_onboard import KIND, bundle, tables
+from npulens.readers.ascend_onboard.counters import Core
+from npulens.readers.ascend_onboard.layout import files_of, kernel_of
 from npulens.readers.ascend_onboard.work import Amounts, read_amounts, read_chip
 from npulens.readers.ascend_sim.isa import lane_of
-from npulens.readers.reader import Advance, Found, Identity, ReadOptions
+from npulens.readers.reader import Advance, Found, ReadOptions
 
-KIND = "ascend-onboard"
 TICKS_PER_US = 1000
-
-_TABLE = re.compile(r"(OpBasicInfo|PipeUtilization|ArithmeticUtilization|Memory|ResourceConflictRatio)(?:_\d+)?\.csv")
-
-
-def wants(name: str) -> bool:
-    return name == visualize_data.NAME or _TABLE.fullmatch(name) is not None
-
-
-def detect(path: Path) -> Path | None:
-    return path.parent if path.name != visualize_data.NAME or visualize_data.is_from_chip(path) else None
-
-
-def identify(found: Found) -> Identity | None:
-    files, path = _files(found), Path(found.path)
-    if not files.keys() & {"OpBasicInfo", "PipeUtilization", visualize_data.NAME}:
-        return None
-    try:
-        kernel = _kernel(found)
-    except BadInput:
-        kernel = Kernel(found.path, 0, "", None)  # reading it will say why
-    launch = path.name if path.name.isdecimal() else ""
-    name = path.relative_to(project_of(path)).as_posix() if launch else path.name
-    return Identity(name, f"{kernel.name}|{launch}|{kernel.blocks}", min(file.mtime_ns for file in found.files) / 1e9)
 
 
 def read(found: Found, options: ReadOptions, _advance: Advance) -> Run:
-    kernel, files, problems = _kernel(found), _files(found), list[Problem]()
+    kernel, files, problems = kernel_of(found), files_of(found), list[Problem]()
     if "PipeUtilization" in files:
         cores = tables.read_cores(files, problems)
     else:
@@ -95,16 +70,3 @@ def _counts(cores: dict[str, Core], amounts: Amounts) -> tuple[Count, ...]:
             counts += known or [Count(site, unit, "", 0, whole=False)]
         first += len(pipes)
     return tuple(counts)
-
-
-def _files(found: Found) -> dict[str, Path]:
-    return {table[1] if (table := _TABLE.fullmatch(path.name)) else path.name: path for path in found.filled()}
-
-
-def _kernel(found: Found) -> Kernel:
-    files = _files(found)
-    if "OpBasicInfo" in files:
-        return tables.read_kernel(files["OpBasicInfo"])
-    if visualize_data.NAME in files:
-        return bundle.read_kernel(files[visualize_data.NAME])
-    raise BadInput(problem(found.path, "onboard.no-kernel"))

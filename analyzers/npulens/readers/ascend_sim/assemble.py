@@ -1,13 +1,12 @@
 """Turns the timelines and tables of the cores into a Run."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from npulens.model.clock import Clock
 from npulens.model.columns import Ints, join, total_by
 from npulens.model.run import Events, Lane, Run, Sites
-from npulens.readers.ascend_sim import isa
+from npulens.model.structs import replace
+from npulens.readers.ascend_sim import KIND, isa
 from npulens.readers.ascend_sim.copies import decode_copies
 from npulens.readers.ascend_sim.layout import core_order
 from npulens.readers.ascend_sim.links import enclosing_spans, find_links
@@ -18,8 +17,6 @@ from npulens.readers.ascend_sim.side_logs import Requests
 from npulens.readers.ascend_sim.tables import InstructionRow
 from npulens.readers.ascend_sim.vectors import decode_vectors
 from npulens.readers.ascend_sim.work import count_work
-
-KIND = "ascend-sim"
 
 
 def assemble(

@@ -1,6 +1,5 @@
 """A simulator's `visualize_data.bin`: the sources, the root trace and both tables in one file."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -41,8 +40,7 @@ class _Table(Struct, rename="pascal"):
     instructions: list[_Instruction] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class Bundle:
+class Bundle(Struct, frozen=True):
     blocks: list[Block]
     problems: list[Problem]
 

@@ -1,17 +1,18 @@
 """One core's raw dumps: pairs each instruction's start with its end."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from npulens.model.columns import (
+    BLOCK_ROWS,
     NONE,
     Bools,
     Ints,
     first_in_group,
     is_sorted,
+    looked_up,
     marked,
     numbered,
     order_by,
@@ -21,6 +22,7 @@ from npulens.model.columns import (
 from npulens.model.problem import Problem, problem
 from npulens.model.run import Role
 from npulens.model.spare_cores import side_by_side
+from npulens.model.structs import replace
 from npulens.readers.ascend_sim import isa
 from npulens.readers.ascend_sim.instr_log import Log, read_log
 from npulens.readers.ascend_sim.layout import Files
@@ -148,27 +150,47 @@ def _pair(starts: Log, events: Ints, ends: Log) -> tuple[Ints, Ints]:
 
     For each address, the n-th start belongs to the n-th end.
     """
+    events, start_key, end_key, end_tick = _by_address(starts, events, ends)
+    end, counts = np.full(len(starts.tick), NONE, np.int64), marked(events, len(starts.tick))
+    # Some addresses at a time, to keep the working columns short.
+    cuts = np.unique(start_key[::BLOCK_ROWS])[1:]
+    start_cuts, end_cuts = np.searchsorted(start_key, cuts), np.searchsorted(end_key, cuts)
+    parts = (
+        *(np.split(each, start_cuts) for each in (events, start_key)),
+        *(np.split(each, end_cuts) for each in (end_key, end_tick)),
+    )
+    for own, own_key, their_key, their_tick in zip(*parts, strict=True):
+        if len(own) and len(their_key):
+            paired, partner = _partners(own_key, starts.tick.take(own), their_key, their_tick)
+            end[own[paired]] = their_tick.take(partner[paired])
+    return np.flatnonzero(counts), end[counts]
+
+
+def _by_address(starts: Log, events: Ints, ends: Log) -> tuple[Ints, Ints, Ints, Ints]:
+    """The starts and their keys, and the keys and ticks of the ends: each by key and tick, and without doubles."""
     start_key, end_key = _keys(starts, ends)
-    events, end_order = events[_by_key(start_key[events], starts.tick[events])], _by_key(end_key, ends.tick)
-    start_key, end_key, end_tick = start_key[events], end_key[end_order], ends.tick[end_order]
+    events = events.take(_by_key(start_key.take(events), starts.tick.take(events)))
+    start_key, order = start_key.take(events), _by_key(end_key, ends.tick)
+    end_key, end_tick = end_key.take(order), ends.tick.take(order)
     single = ~_doubles(end_key, end_tick, start_key, DOUBLE_END_TICKS)
     end_key, end_tick = end_key[single], end_tick[single]
-    single = ~(_doubles(start_key, starts.tick[events], end_key, DOUBLE_START_TICKS) & np.isin(start_key, end_key))
-    events, start_key = events[single], start_key[single]
+    twice = np.flatnonzero(_doubles(start_key, starts.tick.take(events), end_key, DOUBLE_START_TICKS))
+    single = ~marked(twice[np.isin(start_key[twice], end_key)], len(events))
+    return events[single], start_key[single], end_key, end_tick
 
-    # An end from before its start belongs to a start that the log has lost, and is stepped over.
-    first = min(starts.tick.min(), ends.tick.min())
-    ticks = np.concatenate([starts.tick[events], end_tick]) - first
-    if int(ticks.max()) * (int(max(start_key.max(initial=0), end_key.max())) + 1) >= 1 << 62:
+
+def _partners(start_key: Ints, start_tick: Ints, end_key: Ints, end_tick: Ints) -> tuple[Bools, Ints]:
+    """Which starts have an end, and its place. An end from before its start is that of a start that the log lost."""
+    ticks = np.concatenate([start_tick, end_tick])
+    ticks -= ticks.min()
+    start_key, end_key = start_key.astype(np.int64), end_key.astype(np.int64)
+    if int(ticks.max()) * (int(max(start_key[-1], end_key[-1])) + 1) >= 1 << 62:
         ticks = np.unique(ticks, return_inverse=True)[1]
-    width = int(ticks.max()) + 1
-    earliest = np.searchsorted(end_key * width + ticks[len(events) :], start_key * width + ticks[: len(events)])
+    width, count = int(ticks.max()) + 1, len(start_key)
+    earliest = np.searchsorted(end_key * width + ticks[count:], start_key * width + ticks[:count])
     rank, apart = rank_in_group(start_key), start_key * (len(ticks) + 1)
     partner = rank + np.maximum.accumulate(apart + earliest - rank) - apart
-    paired = partner < np.searchsorted(end_key, start_key, side="right")
-    end, counts = np.full(len(starts.tick), NONE, np.int64), marked(events, len(starts.tick))
-    end[events[paired]] = end_tick[partner[paired]]
-    return np.flatnonzero(counts), end[counts]
+    return (partner < len(end_key)) & (end_key.take(partner, mode="clip") == start_key), partner
 
 
 def _by_key(key: Ints, tick: Ints) -> Ints:
@@ -182,14 +204,15 @@ def _keys(starts: Log, ends: Log) -> tuple[Ints, Ints]:
     if min(starts.serial.min(), ends.serial.min()) != NONE:
         serial = np.concatenate([starts.serial, ends.serial])
         key = np.unique(np.unique(serial, return_inverse=True)[1] * len(addresses) + key, return_inverse=True)[1]
-    return key[: len(starts.tick)], key[len(starts.tick) :]
+    return key[: len(starts.tick)].astype(np.int32), key[len(starts.tick) :].astype(np.int32)
 
 
 def _doubles(key: Ints, tick: Ints, other_key: Ints, within: int) -> Bools:
     """Where a key has more records than in the other log, marks that many of those closest to the next."""
     size = int(max(key.max(initial=0), other_key.max(initial=0))) + 1
     surplus = np.bincount(key, minlength=size) - np.bincount(other_key, minlength=size)
-    gap = np.diff(tick)
-    close = np.flatnonzero(~first_in_group(key)[1:] & (gap <= within) & (surplus[key[:-1]] > 0))
-    close = close[np.lexsort((gap[close], key[close]))]
+    close = np.flatnonzero(~first_in_group(key)[1:] & looked_up(surplus > 0, key[:-1]))
+    gap = tick[close + 1] - tick[close]
+    close, gap = close[gap <= within], gap[gap <= within]
+    close = close[np.lexsort((gap, key[close]))]
     return marked(close[rank_in_group(key[close]) < surplus[key[close]]], len(key))

@@ -6,10 +6,10 @@ and the rest are checked against it and decoded as a matrix. Lines that differ g
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from msgspec import Struct
 
 from npulens.decoding import open_bytes
 from npulens.model.columns import NONE, Bools, Ints, join, numbered
@@ -31,15 +31,14 @@ _LINE = re.compile(
 )
 _NAME = re.compile(r"\n *[\w.]*", re.ASCII)
 _TRAILER = re.compile(rb"\+{4}.*done\+")
-_JOINS_QUEUE = re.compile(rb"poped from IQ")
+_JOINS_QUEUE = b"poped from IQ"
 _NUMBERS = (("tick", 10), ("pc", 16), ("id", 10))
 _DIGIT_VALUES = np.full(256, 255, np.uint8)
 for _digits in ("0123456789abcdef", "0123456789ABCDEF"):
     _DIGIT_VALUES[[ord(digit) for digit in _digits]] = range(16)
 
 
-@dataclass(frozen=True)
-class Log:
+class Log(Struct, frozen=True):
     tick: Ints
     address: Ints
     #: The instruction's running number in the dialects that have one, else NONE.
@@ -162,8 +161,8 @@ def _instructions(
     code = np.array([known[address] for address in distinct.tolist()], np.int32)[position]
     kept = np.flatnonzero(np.array(program.keeps_operands, bool)[code])
     joins_queue = np.zeros(len(code), np.int8)
-    if len(code):
-        joins_queue[np.searchsorted(begins, [at.start() for at in _JOINS_QUEUE.finditer(data)]) - 1] = 1
+    if len(code) and b"Q" in data:  # a far quicker search, and few other lines have that letter
+        joins_queue[np.searchsorted(begins, [at.start() for at in re.finditer(_JOINS_QUEUE, data)]) - 1] = 1
     operands = np.full(len(code), NONE, np.int32)
     operands[kept] = number_operands(data, names[kept], ends[kept], program.operand_texts, _without_names)
     return [code, operands, joins_queue]

@@ -1,8 +1,10 @@
 """What pipes and mnemonics mean, in the dialects of A2/A3, 950 and 310P/910A."""
 
 import re
-from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
+
+from msgspec import Struct
 
 from npulens.model.run import Lane, Role
 
@@ -46,8 +48,7 @@ SERIAL_NUMBER = re.compile(r"Id:\d+")
 COPY_NUMBER = re.compile(r"(?:(?<![A-Za-z_])id|instrIDis):(\d+)")
 
 
-@dataclass(frozen=True)
-class Meaning:
+class Meaning(Struct, frozen=True):
     #: The pipe that it acts on.
     pipe: str
     role: Role
@@ -58,7 +59,7 @@ class Meaning:
 def meaning_of(logged_pipe: str, name: str, operands: str) -> Meaning:
     """`operands` has no spaces."""
     pipe = pipe_name(logged_pipe)
-    role = next((role for role, names in _ROLES if names.fullmatch(name.upper())), None)
+    role = _role_by_name(name)
     if role is None:
         moves_state = name.upper().startswith("MOV_SPR") and not in_stream(pipe)
         role = Role.CONTROL if moves_state else Role.TRANSFER if lane_of(0, pipe).role == "transfer" else Role.WORK
@@ -76,6 +77,12 @@ def meaning_of(logged_pipe: str, name: str, operands: str) -> Meaning:
     return Meaning(acts_on, role, logged_early=not in_stream(acts_on) and (role == Role.BARRIER or in_stream(pipe)))
 
 
+@lru_cache(1 << 10)
+def _role_by_name(name: str) -> Role | None:
+    return next((role for role, names in _ROLES if names.fullmatch(name.upper())), None)
+
+
+@lru_cache(1 << 8)
 def pipe_name(text: str) -> str:
     name = re.sub(r"( IB)? ISSUE$", "", text.strip().upper())
     return _PIPE_NAMES.get(name, name)

@@ -3,9 +3,10 @@
 import re
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from npulens.decoding import decode, head
 from npulens.readers import visualize_data
@@ -31,8 +32,7 @@ SNIFF_BYTES = 8192
 LONGEST_SIMULATION_SECONDS = 55 * 60
 
 
-@dataclass
-class Files:
+class Files(Struct):
     """The files of a run that hold something. Logs are listed oldest part first."""
 
     logs: defaultdict[str, dict[str, list[Path]]] = field(default_factory=lambda: defaultdict(dict))

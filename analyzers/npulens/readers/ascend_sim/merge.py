@@ -6,13 +6,13 @@ from a trace.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from npulens.model.clock import Clock
 from npulens.model.message import say
 from npulens.model.problem import BadInput, Problem, os_problem, problem
 from npulens.model.run import LineTotal, Run
+from npulens.model.structs import replace
 from npulens.readers.ascend_sim import dumps
 from npulens.readers.ascend_sim.assemble import assemble
 from npulens.readers.ascend_sim.bundle import Bundle, read_bundle

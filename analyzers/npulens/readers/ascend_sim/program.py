@@ -1,28 +1,27 @@
 """What the files of a run are read into, before they are merged."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
 from itertools import count
 
 import numpy as np
+from msgspec import Struct, field
 
 from npulens.model.columns import NONE, Ints, no_ints
 from npulens.model.run import Code, Frame, Role
+from npulens.model.structs import replace
 from npulens.readers.ascend_sim import isa
 
 #: 950 logs its END_LABEL here. No code stands at this address.
 DUMMY_ADDRESS = 0x11111111
 
 
-@dataclass(frozen=True)
-class Misses:
+class Misses(Struct, frozen=True):
     tick: Ints = field(default_factory=no_ints)
     #: Of the instruction.
     address: Ints = field(default_factory=no_ints)
 
 
-@dataclass(frozen=True)
-class Timeline:
+class Timeline(Struct, frozen=True):
     """The instructions that one core executed, in any order."""
 
     start: Ints

@@ -4,12 +4,11 @@ The logs give the moment at which an instruction left its pipe's queue, which ca
 cycles after the scalar unit issued it. Its neighbours in the code tell when that was.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from npulens.model.columns import NONE, Bools, Ints, is_sorted, latest, latest_marked, members, order_by
 from npulens.model.run import BLOCKING, WAITING, Role
+from npulens.model.structs import replace
 from npulens.readers.ascend_sim import isa
 from npulens.readers.ascend_sim.program import Program, Timeline
 

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from msgspec import Struct
 
 from npulens.decoding import open_bytes
 from npulens.model.columns import Ints
@@ -24,8 +24,7 @@ _REQUEST = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Requests:
+class Requests(Struct, frozen=True):
     tick: Ints
     address: Ints
     size: Ints

@@ -1,7 +1,8 @@
 """Reads the profiler's `*_instr_exe.csv` and `*_code_exe.csv`."""
 
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from npulens.model.problem import Problem
 from npulens.model.run import LineTotal
@@ -9,8 +10,7 @@ from npulens.readers.ascend_sim.program import parse_stack
 from npulens.readers.csv_table import read_rows
 
 
-@dataclass(frozen=True)
-class InstructionRow:
+class InstructionRow(Struct, frozen=True):
     address: int
     pipe: str
     name: str

@@ -6,13 +6,13 @@ A track is a phase, a lane and an instruction. Python looks closely at each trac
 import re
 from array import array
 from collections import defaultdict
-from dataclasses import dataclass
 from itertools import compress, count
 from math import inf, nan
 from typing import Any
 
 import numpy as np
 from msgspec import DecodeError, Struct, json
+from numpy.typing import NDArray
 
 from npulens.model.columns import NONE, Floats, Ints, column_of, marked
 from npulens.readers.ascend_sim.operand_texts import number_operands, number_texts
@@ -46,8 +46,7 @@ class Event(Struct, gc=False):
 _EVENTS, _STRINGS = json.Decoder(list[Event], strict=False), json.Decoder(list[str])
 
 
-@dataclass(frozen=True)
-class Gathered:
+class Gathered(Struct, frozen=True):
     #: The earliest event of each track.
     tracks: list[Event]
     track: Ints
@@ -109,7 +108,7 @@ class _Columns:
             )
         except (DecodeError, ValueError, RecursionError):
             return False
-        columns = found.track, found.start, found.duration, operands
+        columns: tuple[NDArray[Any], ...] = found.track, found.start, found.duration, operands
         for column, decoded in zip(columns, self._decoded(batch), strict=True):
             column[rest] = decoded
         self._repeats.learn(found, rest)

@@ -5,11 +5,11 @@ A long trace is loops, so this spares nearly all its events from being decoded.
 
 import re
 from array import array
-from dataclasses import dataclass
 from itertools import repeat
 from typing import TypeVar
 
 import numpy as np
+from msgspec import Struct
 from msgspec.json import Decoder
 
 from npulens.model.columns import NONE, Floats, Ints, column_of, marked
@@ -29,8 +29,7 @@ _MOST_MARKS = 1 << 17
 Event = TypeVar("Event")
 
 
-@dataclass(frozen=True)
-class Chunk:
+class Chunk(Struct, frozen=True):
     """The columns have a row for each event. Where its track is NONE, the rest of the row is not known either."""
 
     data: bytes

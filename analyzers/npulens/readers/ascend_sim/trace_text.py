@@ -7,10 +7,9 @@ The profiler writes an instruction with its keys in order and no spaces:
 The text from the address up to the number of `ts` is the event's mark. It tells the instruction, lane and duration.
 """
 
-from dataclasses import dataclass
-
 import msgspec
 import numpy as np
+from msgspec import Struct
 
 from npulens.model.columns import Floats, Ints, column_of
 from npulens.readers.byte_rows import after_last, begin_with, first_places, rows_at
@@ -23,8 +22,7 @@ _NUMBER_BYTES = 32
 _NUMBERS = msgspec.json.Decoder(list[float])
 
 
-@dataclass(frozen=True)
-class Outline:
+class Outline(Struct, frozen=True):
     """Where the events begin and end. That is a guess: the same bytes can stand in a string or a nested list."""
 
     begins: Ints

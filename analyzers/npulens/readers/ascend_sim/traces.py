@@ -1,11 +1,11 @@
 """Reads traces of instructions: the profiler's root and per-core ones, msopgen's and ascendebug's."""
 
 import re
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from msgspec import Struct
 
 from npulens.model.columns import NONE, Bools, Floats, Ints, members
 from npulens.model.problem import Problem, problem
@@ -27,8 +27,7 @@ _ADDRESS = re.compile(r"(?:0x)?[0-9a-fA-F]{1,15}")
 _LATEST_TIME = 1e13
 
 
-@dataclass(frozen=True)
-class TracedCore:
+class TracedCore(Struct, frozen=True):
     path: Path
     #: Otherwise the times are in microseconds.
     in_cycles: bool

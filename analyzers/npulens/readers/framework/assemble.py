@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -14,6 +13,7 @@ from npulens.model.framework_view import FrameworkView
 from npulens.model.message import Message, say
 from npulens.model.problem import BadInput, problem
 from npulens.model.run import Cause, Code, Events, Lane, Links, Role, Run, Sites
+from npulens.model.structs import replace
 from npulens.readers.framework.profile import PYTHON, Activity, Kernel, Numbering, Profile, rows_of
 from npulens.readers.framework.waiting import waiting_of
 from npulens.readers.reader import ReadOptions

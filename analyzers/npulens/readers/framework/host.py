@@ -1,9 +1,9 @@
 """Works out what each thread of the host was doing at each moment, and under which stack."""
 
-from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 import numpy as np
+from msgspec import Struct
 
 from npulens.model.columns import NONE, Ints, first_in_group, join, members, total_by
 from npulens.model.framework_view import Grain
@@ -14,8 +14,7 @@ from npulens.readers.framework.nesting import Nest, nest
 from npulens.readers.framework.profile import PYTHON, Activity, Calls, Numbering, Pieces, Stack
 
 
-@dataclass(frozen=True)
-class Host:
+class Host(Struct, frozen=True):
     calls: Calls
     pieces: Pieces
     stacks: list[Stack]

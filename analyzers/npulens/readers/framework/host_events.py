@@ -1,7 +1,8 @@
 """The host's events as they were recorded."""
 
-from dataclasses import dataclass
 from enum import IntEnum
+
+from msgspec import Struct
 
 from npulens.model.columns import Ints
 
@@ -18,8 +19,7 @@ class Kind(IntEnum):
     PYTHON = 4
 
 
-@dataclass(frozen=True)
-class HostEvents:
+class HostEvents(Struct, frozen=True):
     """By thread, then by start, and the outer first."""
 
     texts: list[str]

@@ -1,15 +1,13 @@
 """How the host's events lie inside one another."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from npulens.model.columns import NONE, Ints
 from npulens.model.intervals import owner_at
 
 
-@dataclass(frozen=True)
-class Nest:
+class Nest(Struct, frozen=True):
     #: For each event. A parent comes before its children.
     parent: list[int]
     #: Disjoint pieces, thread by thread in order of time, each of which belongs to the innermost event.

@@ -1,15 +1,17 @@
 """A framework's profile, whoever wrote it. Times are nanoseconds from its first event."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, fields, replace
 from typing import Generic, Literal, TypeVar
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from npulens.model.columns import Bools, Ints
 from npulens.model.framework_view import Device, Grain
 from npulens.model.problem import Problem
 from npulens.model.run import Frame
+from npulens.model.structs import replace
 
 #: Innermost frame first.
 Stack = tuple[Frame, ...]
@@ -36,8 +38,7 @@ class Numbering(Generic[Value]):
         return number
 
 
-@dataclass(frozen=True, order=True)
-class Kernel:
+class Kernel(Struct, frozen=True, order=True):
     name: str
     work: Work
     #: Empty where the profile does not give them.
@@ -46,8 +47,7 @@ class Kernel:
     shapes: str = ""
 
 
-@dataclass(frozen=True)
-class Activity:
+class Activity(Struct, frozen=True):
     """An operator, a named range or Python itself, under one stack."""
 
     name: str
@@ -57,8 +57,7 @@ class Activity:
     backward: bool = False
 
 
-@dataclass(frozen=True)
-class Calls:
+class Calls(Struct, frozen=True):
     """The host's operators, ranges and runtime calls, at every depth."""
 
     start: Ints
@@ -72,8 +71,7 @@ class Calls:
     activity: Ints
 
 
-@dataclass(frozen=True)
-class Pieces:
+class Pieces(Struct, frozen=True):
     """Each thread's time, cut up so that nothing overlaps. Thread by thread, in order of time."""
 
     start: Ints
@@ -86,8 +84,7 @@ class Pieces:
     cause: Ints
 
 
-@dataclass(frozen=True)
-class Tasks:
+class Tasks(Struct, frozen=True):
     """What ran on the device, in order of start."""
 
     start: Ints
@@ -105,8 +102,7 @@ class Tasks:
     step: Ints
 
 
-@dataclass(frozen=True)
-class Profile:
+class Profile(Struct, frozen=True):
     path: str
     device: Device
     grain: Grain
@@ -144,4 +140,4 @@ class Profile:
 
 
 def rows_of(table: Table, rows: Bools | Ints) -> Table:
-    return replace(table, **{column.name: getattr(table, column.name)[rows] for column in fields(table)})
+    return replace(table, **{name: column[rows] for name, column in asdict(table).items()})

@@ -1,16 +1,14 @@
 """When the device had nothing to do, and what the host was doing then."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from npulens.model.columns import NONE, Ints, join, members, total_by
 from npulens.model.intervals import owner_at, union
 from npulens.readers.framework.profile import Profile
 
 
-@dataclass(frozen=True)
-class Waiting:
+class Waiting(Struct, frozen=True):
     #: The tasks that were launched only after the device had run out of work.
     late: Ints
     #: The idle time before those, for each of the host's pieces, and the part of it when no piece was under way.

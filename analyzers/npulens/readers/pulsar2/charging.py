@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from npulens.model.network import Network
 from npulens.model.operators import COMPUTING, LOADING, STORING, Task
@@ -26,8 +27,7 @@ class Names:
         return parse(title, self.nodes, self._tensors)
 
 
-@dataclass(frozen=True, slots=True)
-class Charged:
+class Charged(Struct, frozen=True):
     job: Job
     title: Title
     operator: str

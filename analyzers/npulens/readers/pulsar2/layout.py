@@ -1,8 +1,9 @@
 """Which files of a build folder make up a run: those of one batch size, in every subgraph."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from npulens.decoding import head
 from npulens.readers.reader import Found, Identity
@@ -20,8 +21,7 @@ _LAST_GRAPHS = ("optimized_quant_axmodel.onnx", "optimzied_quant_axmodel.onnx")
 _LAYER_GRAPHS = ("optimized.onnx", "optimzied.onnx")
 
 
-@dataclass(frozen=True)
-class Files:
+class Files(Struct, frozen=True):
     #: In the order in which the subgraphs run.
     traces: list[Path]
     tables: list[Path]

@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -12,9 +11,11 @@ from npulens.model.network import Network, Node
 from npulens.model.operators import COMPUTING, Build, Operators, Task, Tasks
 from npulens.model.problem import BadInput, Problem, problem, problem_of
 from npulens.model.run import Events, Lane, Run
+from npulens.model.structs import replace
 from npulens.model.work import Work
 from npulens.onnx_file import load_network
 from npulens.readers.operator_run import Row, assemble, check_core
+from npulens.readers.pulsar2 import KIND
 from npulens.readers.pulsar2.charging import Charged, Names, charge
 from npulens.readers.pulsar2.layout import Files, files_of
 from npulens.readers.pulsar2.table import LOAD_TYPE, STORE_TYPE, SliceRow, read_table
@@ -22,7 +23,6 @@ from npulens.readers.pulsar2.titles import parse, type_in
 from npulens.readers.pulsar2.trace import Job, Subgraph, read_trace
 from npulens.readers.reader import Advance, Found, ReadOptions
 
-KIND = "pulsar2"
 CORE = "npu"
 #: A trace draws a cycle as a nanosecond. Times are fractions of a cycle, and are rounded here.
 CLOCK = Clock("cycles", "estimated", mhz=1000, mhz_source="nominal", rounding=1)

@@ -1,8 +1,9 @@
 """Reads op_profile.csv, which has a row for each slice of an operator but no start times."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from npulens.model.problem import BadInput, problem
 from npulens.readers.csv_table import read_rows
@@ -15,8 +16,7 @@ _DECIMAL_COMMA = re.compile(r".*,(?:[0-9]{1,2}|[0-9]{4,})")
 _CYCLES = re.compile(r"[0-9]{1,12}(?:\.[0-9]*)?|[0-9]\.(?P<decimals>[0-9]{1,11})[eE]\+?(?P<exponent>[0-9]{1,2})")
 
 
-@dataclass(frozen=True)
-class SliceRow:
+class SliceRow(Struct, frozen=True):
     title: str
     type: str
     cycles: int

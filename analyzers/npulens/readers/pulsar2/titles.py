@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Container, Iterator
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from npulens.model.columns import NONE
 
@@ -31,8 +32,7 @@ MOST_BARE_COMMAS = 4
 LONGEST_NAME = 2048
 
 
-@dataclass(frozen=True, slots=True)
-class Title:
+class Title(Struct, frozen=True):
     verb: Literal["", "ld", "st"]
     label: str
     #: What the label is. unknown: the graph does not have it, and it was cut out by the grammar alone.

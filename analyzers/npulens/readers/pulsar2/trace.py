@@ -4,12 +4,11 @@ import math
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from npulens.model.operators import Task
 from npulens.model.problem import BadInput, Problem, problem
@@ -53,8 +52,7 @@ class _Event(Struct):
     args: _Args | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Buffer:
+class Buffer(Struct, frozen=True):
     name: str
     space: str
     size: int
@@ -64,8 +62,7 @@ class Buffer:
         return self.space.startswith("ocm")
 
 
-@dataclass(frozen=True, slots=True)
-class Job:
+class Job(Struct, frozen=True):
     title: str
     lane: str
     start: int
@@ -75,8 +72,7 @@ class Job:
     outputs: tuple[Buffer, ...] = ()
 
 
-@dataclass(frozen=True)
-class Subgraph:
+class Subgraph(Struct, frozen=True):
     #: By start. The first starts at 0.
     jobs: list[Job]
     #: Pairs of jobs: the second waits for the first.

@@ -1,9 +1,10 @@
 """`kernel_details.csv`: one row for each kernel that ran."""
 
 import re
-from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
+
+from msgspec import Struct
 
 from npulens.model.columns import NONE
 from npulens.model.problem import Problem, problem
@@ -20,8 +21,7 @@ _PLAIN = re.compile(r"\d{1,30}(\.\d{0,30})?([eE][-+]?\d{1,2})?")
 _GROUPING = re.compile(r"[\s'’\"=]")
 
 
-@dataclass(frozen=True, slots=True)
-class KernelRow:
+class KernelRow(Struct, frozen=True):
     start: int
     length: int
     kernel: Kernel
@@ -30,8 +30,7 @@ class KernelRow:
     step: int
 
 
-@dataclass(frozen=True)
-class KernelTable:
+class KernelTable(Struct, frozen=True):
     rows: list[KernelRow]
     #: Says that the starts have lost digits, if they have.
     rounded: Problem | None

@@ -2,8 +2,9 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from npulens.decoding import decode, head
 from npulens.readers.reader import Found, Identity
@@ -20,8 +21,7 @@ _USUAL_NAME = re.compile(r"(trace_view\.json|kernel_details\.csv)(\.gz)?|ascend_
 _STAMP = re.compile(r"(_\d+)?_\d{14,}")
 
 
-@dataclass(frozen=True)
-class Files:
+class Files(Struct, frozen=True):
     trace: Path | None
     table: Path | None
     database: Path | None

@@ -2,13 +2,15 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from npulens.model.columns import NONE
 from npulens.model.limits import OverLimit
 from npulens.model.problem import BadInput, problem_of
+from npulens.model.structs import replace
 from npulens.readers.chrome_trace import ChromeTrace
 from npulens.readers.framework.host_events import Kind
 from npulens.readers.framework.profile import Profile
@@ -38,8 +40,7 @@ class _Other(NamedTuple):
     connection: Id
 
 
-@dataclass(frozen=True, slots=True)
-class _Task:
+class _Task(Struct, frozen=True):
     event: _Other
     launch: Launch | None
 

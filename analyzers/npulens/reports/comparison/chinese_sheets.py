@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from npulens.compare.comparison import Comparison
 from npulens.compare.ranking import rank, ratio
@@ -18,8 +19,7 @@ from npulens.workbook.columns import Columns, Unreadable
 INDENT = "\u3000\u3000"
 
 
-@dataclass(frozen=True)
-class ChineseSheet:
+class ChineseSheet(Struct, frozen=True):
     title: str
     headers: list[str]
     rows: list[list[Cell]]

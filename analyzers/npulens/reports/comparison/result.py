@@ -3,7 +3,8 @@
 import json
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import asdict
+
+from msgspec.structs import asdict
 
 from npulens.compare import communication, kernels
 from npulens.compare.comparison import Comparison

@@ -1,10 +1,10 @@
 """The report of `npulens analyze --html`: one file to share, with the source in it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime
 
 from markupsafe import Markup
+from msgspec import Struct
 
 from npulens.model.problem import Problem
 from npulens.model.settings import Settings
@@ -29,8 +29,7 @@ WHOLE_FILE_LINES, CONTEXT_LINES = 400, 4
 LONGEST_LINE = 300
 
 
-@dataclass(frozen=True)
-class _Row:
+class _Row(Struct, frozen=True):
     number: int
     source: str
     hint: str

@@ -1,6 +1,6 @@
 """Groups of source nodes that spell out one operator, which compilers recognise and fuse."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 from npulens.sources.alignment.kinds import ARITHMETIC, FOLDABLE
 from npulens.sources.alignment.wiring import Wiring
@@ -13,8 +13,7 @@ _IN_ATTENTION = FOLDABLE | {"Where"}
 _MAX_NODES = 14
 
 
-@dataclass(frozen=True)
-class Idiom:
+class Idiom(Struct, frozen=True):
     kind: str
     nodes: tuple[int, ...]
     #: For attention, the nodes of q, k, v, qk, softmax and qkv. The first of each is its main node.

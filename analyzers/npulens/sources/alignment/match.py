@@ -13,6 +13,7 @@ _WORTH = {"exact": 0.95, "aligned": 0.85, "guess": MIN_FIT, "none": 0.0}
 _NAME_WORTH = 0.05
 
 
+# Not a Struct, which would compare all its fields.
 @dataclass(frozen=True)
 class Match:
     #: Indices into the source's nodes, in graph order. For glue, the node that it serves.

@@ -2,9 +2,11 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
 
 from npulens.model.network import Node, Shape
+from npulens.model.structs import replace
 from npulens.sources.alignment.kinds import LAYOUT, kind_of
 from npulens.sources.alignment.wiring import Wiring
 
@@ -13,8 +15,7 @@ _RENAMED = re.compile(r"op_([0-9a-f]+):(.+)")
 _HEAD = re.compile(r"(?:onnx\.)?(?:FullyConnected_([qkv])|MatMul_(qkv?)|(Softmax|Transpose))_\d+|(?:onnx\.)?(Concat)")
 
 
-@dataclass(frozen=True)
-class Operator:
+class Operator(Struct, frozen=True):
     #: Indices into the profiled nodes.
     members: tuple[int, ...]
     name: str

@@ -6,7 +6,8 @@ source over nodes that can be folded away, which narrows the sets at both of its
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from npulens.model.graph_view import Sure
 from npulens.model.network import Shape
@@ -18,8 +19,7 @@ from npulens.sources.alignment.pairing import MAX_SEARCH, Pairing
 _ORDERED = frozenset(("Concat", "MatMul", "Sub", "Div"))
 
 
-@dataclass(frozen=True)
-class _Edge:
+class _Edge(Struct, frozen=True):
     """Each end is an operator, or a tensor of the source. Layout operators on the way are left out."""
 
     start: int | str

@@ -5,7 +5,8 @@ No parser does: those that keep positions stop at the first fault, which is wher
 
 import json
 import re
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from npulens.decoding import decode
 from npulens.sources.graph.offsets import line_finder
@@ -21,14 +22,12 @@ _TOKEN = re.compile(
 LONGEST_NAME = 4096
 
 
-@dataclass(frozen=True)
-class Value:
+class Value(Struct, frozen=True):
     text: str
     line: int
 
 
-@dataclass
-class Block:
+class Block(Struct):
     """An object or message. Its keys are in lower case without underscores, as JSON may spell them either way."""
 
     key: str

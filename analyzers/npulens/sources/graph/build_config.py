@@ -1,11 +1,12 @@
 """Finds the layer and tensor names in a compiler's build config: JSON with comments, or protobuf text."""
 
 import re
-from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import Literal
+
+from msgspec import Struct
 
 from npulens.model.graph_view import GraphView
 from npulens.model.message import Message, say
@@ -29,15 +30,13 @@ _LAYER_KEYS = {"layername", "layernames", "opname"}
 _TENSOR_KEYS = {"tensorname", "starttensornames", "endtensornames", "checktensorblacklist"}
 
 
-@dataclass(frozen=True)
-class Name:
+class Name(Struct, frozen=True):
     text: str
     line: int
     kind: Kind
 
 
-@dataclass(frozen=True)
-class Config:
+class Config(Struct, frozen=True):
     #: As written. Either may be left to the command line, or be a path inside a container.
     model: str
     folders: tuple[str, ...]

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from npulens.model.graph_view import GraphView
 from npulens.model.problem import BadInput, Problem, problem
+from npulens.model.structs import replace
 from npulens.model.view import FileView
 from npulens.onnx_text import changed_nodes
 from npulens.sources.graph.configs import is_nearest

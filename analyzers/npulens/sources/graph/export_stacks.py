@@ -1,13 +1,15 @@
 """Places nodes on the PyTorch source by the stacks that its exporters leave in a model."""
 
 import re
-from dataclasses import dataclass, replace
 from itertools import dropwhile, takewhile
 from pathlib import Path
+
+from msgspec import Struct
 
 from npulens.model.finding import Place
 from npulens.model.network import Network, Node
 from npulens.model.problem import Problem, os_problem, problem
+from npulens.model.structs import replace
 from npulens.model.view import FileView
 from npulens.sources.paths import least_depths, map_paths
 from npulens.sources.text import split_lines
@@ -22,8 +24,7 @@ _DOC_FRAME = re.compile(r"^(.+)\(([0-9]{1,9})\): \S+\r?$", re.MULTILINE)
 _EXPORTER = re.compile(r"[\\/]torch[\\/](?:jit|onnx)[\\/]")
 
 
-@dataclass(frozen=True)
-class Program:
+class Program(Struct, frozen=True):
     """The program that a model was exported from."""
 
     files: tuple[FileView, ...] = ()
@@ -32,8 +33,7 @@ class Program:
     problems: tuple[Problem, ...] = ()
 
 
-@dataclass(frozen=True)
-class _Frame:
+class _Frame(Struct, frozen=True):
     path: str
     line: int
     text: str = ""

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from npulens.model.graph_view import GraphView, Unit
 from npulens.model.view import LineCost, Part
@@ -10,8 +11,7 @@ from npulens.model.view import LineCost, Part
 TOP_NODES = 5
 
 
-@dataclass(frozen=True)
-class Mark:
+class Mark(Struct, frozen=True):
     """A line that stands for source nodes, or names operators of the graph that ran."""
 
     line: int
@@ -23,8 +23,7 @@ class Mark:
     span: tuple[int, int] | None = None
 
 
-@dataclass
-class _Line:
+class _Line(Struct):
     own: set[int] = field(default_factory=set)
     called: set[int] = field(default_factory=set)
     shared: set[int] = field(default_factory=set)

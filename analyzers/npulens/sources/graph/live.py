@@ -1,11 +1,11 @@
 """Places a run on the present text of a file that names nodes, so that a name gets its cost as it is typed."""
 
 import os
-from dataclasses import replace
 
 from npulens.model.finding import Finding, Place
 from npulens.model.graph_view import GraphView
 from npulens.model.message import Message
+from npulens.model.structs import replace
 from npulens.model.view import FileView, LineCost
 from npulens.sources.graph.build_config import config_marks, read_config, unknown_names
 from npulens.sources.graph.lines import cost_marks

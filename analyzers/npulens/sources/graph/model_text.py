@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from npulens.model.network import Network
 from npulens.sources.graph.blocks import QUOTED, read_blocks
@@ -19,8 +20,7 @@ _WORD = re.compile(r'["\w]')
 LONGEST_NODE_TOKENS = 4000
 
 
-@dataclass(frozen=True)
-class Written:
+class Written(Struct, frozen=True):
     """A node as the text has it."""
 
     name: str

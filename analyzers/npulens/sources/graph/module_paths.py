@@ -4,8 +4,9 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from npulens.model.finding import Place
 from npulens.model.network import Network
@@ -32,8 +33,7 @@ _CALL_NUMBER = re.compile(r"_[0-9]+\Z")
 Scoped = tuple[tuple[str, ...], str]
 
 
-@dataclass(frozen=True)
-class _Walk:
+class _Walk(Struct, frozen=True):
     #: Outermost first.
     places: tuple[Place, ...]
     #: The classes say that the path cannot be.

@@ -3,8 +3,9 @@
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from npulens.decoding import decode, head
 from npulens.folders import may_be_project
@@ -24,8 +25,7 @@ LARGEST_WRITTEN_BYTES = 2 << 20
 _MODEL_MARK = re.compile(r"""\b(?:ir_version|irVersion)"?\s*:|\bgraph"?\s*:?\s*\{\s*"?node\b""")
 
 
-@dataclass(frozen=True)
-class Nearby:
+class Nearby(Struct, frozen=True):
     binaries: list[Path] = field(default_factory=list)
     texts: list[Path] = field(default_factory=list)
     scripts: list[Path] = field(default_factory=list)

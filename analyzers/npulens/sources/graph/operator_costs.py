@@ -1,13 +1,12 @@
 """Adds the costs of sites and tasks up into costs of operators, as plain data."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from npulens.analysis.costs import Costs
 from npulens.model.columns import NONE, Ints, members
 from npulens.model.graph_view import OperatorCost, Unit
 from npulens.model.operators import COMPUTING, LOADING, SWAPPING, Operators, Task
+from npulens.model.structs import replace
 from npulens.sources.alignment import Match
 
 TOP_TITLES = 3

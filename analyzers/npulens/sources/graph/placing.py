@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from npulens.analysis.costs import Costs
@@ -13,6 +12,7 @@ from npulens.model.message import Message, say
 from npulens.model.network import Network, Node
 from npulens.model.operators import Build, Operators
 from npulens.model.problem import BadInput, Problem, problem
+from npulens.model.structs import replace
 from npulens.model.view import FileView
 from npulens.readers.discovery import MODEL_SUFFIX, REWRITTEN
 from npulens.sources.graph.configs import configs_of

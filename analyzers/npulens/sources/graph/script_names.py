@@ -5,7 +5,8 @@ It scans rather than parses, so that hints stay while a statement is half typed.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from npulens.model.graph_view import GraphView
 from npulens.sources.graph.blocks import QUOTED, unquote
@@ -30,8 +31,7 @@ _PART_OF_A_STRING = re.compile(r"[ \t]*(?:[+%]|\.format\b)")
 _LOOK_BACK = 40
 
 
-@dataclass
-class _Bracket:
+class _Bracket(Struct):
     #: The function that it calls, if any.
     callee: str
     begin: int

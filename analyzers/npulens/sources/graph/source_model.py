@@ -3,9 +3,10 @@
 import math
 import os
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+
+from msgspec import Struct
 
 from npulens.model.message import Message, say
 from npulens.model.network import Network
@@ -24,16 +25,14 @@ MOST_LOADED_BYTES = 1 << 30
 TAIL_BYTES = 1 << 16
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(Struct, frozen=True):
     path: Path
     network: Network
     #: One for each node of the graph that ran.
     matches: tuple[Match, ...]
 
 
-@dataclass(frozen=True)
-class Search:
+class Search(Struct, frozen=True):
     source: Source | None
     problems: tuple[Problem, ...] = ()
     notes: tuple[Message, ...] = ()

@@ -2,12 +2,12 @@
 
 import ast
 import warnings
-from dataclasses import dataclass
 from itertools import takewhile
 
+from msgspec import Struct
 
-@dataclass(frozen=True)
-class Made:
+
+class Made(Struct, frozen=True):
     """An expression that makes a module, and the line that stands for it."""
 
     line: int
@@ -18,8 +18,7 @@ class Made:
     every: "Made | None" = None
 
 
-@dataclass(frozen=True)
-class ModuleClass:
+class ModuleClass(Struct, frozen=True):
     path: str
     name: str
     bases: tuple[str, ...]

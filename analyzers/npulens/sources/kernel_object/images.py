@@ -5,7 +5,6 @@ import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +12,7 @@ from elftools.common.exceptions import DWARFError, ELFError
 from elftools.construct import ConstructError
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
+from msgspec import Struct
 
 from npulens.model.columns import Bools, Ints
 from npulens.model.problem import BadInput, problem
@@ -46,8 +46,7 @@ _DAMAGE = (
 )
 
 
-@dataclass(frozen=True)
-class Text:
+class Text(Struct, frozen=True):
     """A section of code."""
 
     address: int
@@ -56,8 +55,7 @@ class Text:
     final: Bools
 
 
-@dataclass(frozen=True)
-class Image:
+class Image(Struct, frozen=True):
     path: Path
     data: bytes
     texts: tuple[Text, ...]

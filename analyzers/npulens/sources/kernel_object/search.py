@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
+from msgspec import Struct, field
 
 from npulens.folders import may_be_project, project_of
 from npulens.model.columns import NONE, Bools
 from npulens.model.problem import BadInput, Problem, problem, problem_of
 from npulens.model.run import Frame, Run
-from npulens.sources.kernel_object.launches import launched_codes
 from npulens.walk import walk
 
 NAMES = ("*.o", "lib*kernel*.so")
@@ -26,8 +25,7 @@ LARGEST_OBJECT_BYTES = 256 << 20
 FOUND_SHARE = 0.9
 
 
-@dataclass
-class FromObjects:
+class FromObjects(Struct):
     #: By index of code.
     stacks: dict[int, tuple[Frame, ...]] = field(default_factory=dict)
     used: list[Path] = field(default_factory=list)
@@ -43,6 +41,7 @@ def stacks_from_objects(run: Run, named: Path | None, roots: tuple[Path, ...]) -
     # pyelftools is slow to import, and most runs bring their own stacks.
     from npulens.sources.kernel_object.dwarf import stacks_at
     from npulens.sources.kernel_object.images import read_images
+    from npulens.sources.kernel_object.launches import launched_codes
     from npulens.sources.kernel_object.load_base import image_addresses
 
     addresses = np.array([run.codes[index].address for index in known], np.int64)

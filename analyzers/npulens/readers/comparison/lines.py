@@ -1,4 +1,4 @@
-"""A comparison of two profiles: the result of `npulens compare`, or a workbook of msprof-analyze."""
+"""Makes a run of the lines whose time changed."""
 
 import json
 import os
@@ -9,17 +9,17 @@ from typing import Annotated, Literal
 import msgspec
 import numpy as np
 
-from npulens.decoding import decode, head, read_whole
+from npulens.decoding import decode, read_whole
 from npulens.model.change import Delta
 from npulens.model.clock import Clock
 from npulens.model.compared import RESULT, Compared
 from npulens.model.paired import E2E, Line, Position
 from npulens.model.problem import BadInput, problem
 from npulens.model.run import Code, Frame, Lane, Role, Run, Sites
-from npulens.readers.reader import Advance, Found, Identity, Reader, ReadOptions
-from npulens.workbook import is_workbook, read_lines
+from npulens.readers.comparison import KIND
+from npulens.readers.reader import Advance, Found, ReadOptions
+from npulens.workbook import read_lines
 
-KIND = "comparison"
 CLOCK = Clock("us", "measured", ticks_per_unit=1000)
 LANES = (Lane(0, "device", "compute", "serial"), Lane(0, "host", "host", "serial"))
 
@@ -40,22 +40,6 @@ class _Result(msgspec.Struct):
     overall: _Overall | None
     lines: tuple[Line, ...]
     comparison: str = ""
-
-
-def wants(name: str) -> bool:
-    """Excel keeps a lock file, `~$name.xlsx`, beside a workbook that is open."""
-    return name == RESULT or (name.endswith(".xlsx") and not name.startswith("~$"))
-
-
-def detect(path: Path) -> Path | None:
-    """The scripts that `npulens compare` replaces write a result of the same name, with no schema."""
-    is_ours = b'"schema"' in head(path, 4096) if path.name == RESULT else is_workbook(path)
-    return path if is_ours else None
-
-
-def identify(found: Found) -> Identity:
-    path = Path(found.path)
-    return Identity(path.parent.name if path.name == RESULT else path.name, "", found.written)
 
 
 def read(found: Found, _options: ReadOptions, _advance: Advance) -> Run:
@@ -99,6 +83,3 @@ def _recorded(profile: str) -> float | None:
     with suppress(OSError, ValueError):
         return os.stat(profile).st_mtime if os.path.isabs(profile) else None
     return None
-
-
-READER = Reader(KIND, wants, detect, identify, read)

@@ -1,33 +1,25 @@
-"""The profile that ONNX Runtime writes with `enable_profiling`. One inference of it is the run."""
+"""Picks the median inference of a profile, and makes a run of its kernels."""
 
-import re
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
-from npulens.decoding import decode, head
 from npulens.model.clock import Clock
 from npulens.model.message import Message, say
 from npulens.model.network import Network, Node, Shape, element_type
 from npulens.model.operators import Operators, Task
 from npulens.model.problem import BadInput, problem
 from npulens.model.run import Lane, Run
+from npulens.model.structs import replace
 from npulens.readers.chrome_trace import ChromeTrace
+from npulens.readers.onnx_runtime import KIND
 from npulens.readers.operator_run import Row, assemble, check_core, is_time
-from npulens.readers.reader import Advance, Found, Identity, Reader, ReadOptions
+from npulens.readers.reader import Advance, Found, ReadOptions
 
-KIND = "onnxruntime"
 CORE = "session"
-SNIFF_BYTES = 16384
-
 _KERNEL = "_kernel_time"
-_MARK = re.compile(rb'"name"\s*:\s*"(?:model_loading_\w+|session_initialization|model_run|[^"]*_kernel_time)"')
-_CATEGORY = re.compile(rb'"cat"\s*:\s*"(?:Session|Node)"')
-_FIRST_INPUT = re.compile(rb'"input_type_shape"\s*:\s*\[\s*\{([^}]*)\}')
-_STAMP = re.compile(r"_*\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d(?:_\d+)?")
 #: A graph saved by `optimized_model_filepath` imports every operator set that the runtime has.
 _OWN_DOMAINS = ("com.microsoft.experimental", "com.microsoft.nchwc")
 
@@ -54,29 +46,11 @@ class _Event(Struct):
     args: _Args | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class _Span:
+class _Span(Struct, frozen=True):
     start: int
     end: int
     thread: int | str
     kernel: _Kernel = ("", "")
-
-
-def wants(name: str) -> bool:
-    return name.endswith((".json", ".json.gz"))
-
-
-def detect(path: Path) -> Path | None:
-    data = head(path, SNIFF_BYTES)
-    return path if _MARK.search(data) and _CATEGORY.search(data) else None
-
-
-def identify(found: Found) -> Identity:
-    """The profile does not name its model, so the file's prefix and the first input's shape stand for it."""
-    path = Path(found.path)
-    shape = _FIRST_INPUT.search(head(path, SNIFF_BYTES))
-    first_input = "".join(decode(shape[1]).split()) if shape else ""
-    return Identity(path.name, f"{_STAMP.sub('', path.name)}|{first_input}", found.written)
 
 
 def read(found: Found, options: ReadOptions, advance: Advance) -> Run:
@@ -197,6 +171,3 @@ def _notes(
     if devices := {arguments[kernel].provider for kernel in codes} - {"CPUExecutionProvider", ""}:
         notes.append(say("ort.device", providers=", ".join(sorted(devices))))
     return tuple(notes)
-
-
-READER = Reader(KIND, wants, detect, identify, read)

@@ -1,0 +1,48 @@
+"""Finds the files of a chip's profile, and tells which kernel it is of."""
+
+import re
+from pathlib import Path
+
+from npulens.folders import project_of
+from npulens.model.problem import BadInput, problem
+from npulens.readers import visualize_data
+from npulens.readers.ascend_onboard.counters import Kernel
+from npulens.readers.reader import Found, Identity
+
+_TABLE = re.compile(r"(OpBasicInfo|PipeUtilization|ArithmeticUtilization|Memory|ResourceConflictRatio)(?:_\d+)?\.csv")
+
+
+def wants(name: str) -> bool:
+    return name == visualize_data.NAME or _TABLE.fullmatch(name) is not None
+
+
+def detect(path: Path) -> Path | None:
+    return path.parent if path.name != visualize_data.NAME or visualize_data.is_from_chip(path) else None
+
+
+def identify(found: Found) -> Identity | None:
+    files, path = files_of(found), Path(found.path)
+    if not files.keys() & {"OpBasicInfo", "PipeUtilization", visualize_data.NAME}:
+        return None
+    try:
+        kernel = kernel_of(found)
+    except BadInput:
+        kernel = Kernel(found.path, 0, "", None)  # reading it will say why
+    launch = path.name if path.name.isdecimal() else ""
+    name = path.relative_to(project_of(path)).as_posix() if launch else path.name
+    return Identity(name, f"{kernel.name}|{launch}|{kernel.blocks}", min(file.mtime_ns for file in found.files) / 1e9)
+
+
+def files_of(found: Found) -> dict[str, Path]:
+    return {table[1] if (table := _TABLE.fullmatch(path.name)) else path.name: path for path in found.filled()}
+
+
+def kernel_of(found: Found) -> Kernel:
+    from npulens.readers.ascend_onboard import bundle, tables  # few workspaces have such a profile
+
+    files = files_of(found)
+    if "OpBasicInfo" in files:
+        return tables.read_kernel(files["OpBasicInfo"])
+    if visualize_data.NAME in files:
+        return bundle.read_kernel(files[visualize_data.NAME])
+    raise BadInput(problem(found.path, "onboard.no-kernel"))

@@ -1,0 +1,31 @@
+"""A comparison of two profiles: the result of `npulens compare`, or a workbook of msprof-analyze."""
+
+from pathlib import Path
+
+from npulens.decoding import head
+from npulens.model.compared import RESULT
+from npulens.readers.reader import Found, Identity, Reader
+
+KIND = "comparison"
+
+
+def wants(name: str) -> bool:
+    """Excel keeps a lock file, `~$name.xlsx`, beside a workbook that is open."""
+    return name == RESULT or (name.endswith(".xlsx") and not name.startswith("~$"))
+
+
+def detect(path: Path) -> Path | None:
+    """The scripts that `npulens compare` replaces write a result of the same name, with no schema."""
+    if path.name == RESULT:
+        return path if b'"schema"' in head(path, 4096) else None
+    from npulens.workbook import is_workbook  # few workspaces have one
+
+    return path if is_workbook(path) else None
+
+
+def identify(found: Found) -> Identity:
+    path = Path(found.path)
+    return Identity(path.parent.name if path.name == RESULT else path.name, "", found.written)
+
+
+READER = Reader(KIND, wants, detect, identify, f"{__name__}.lines")

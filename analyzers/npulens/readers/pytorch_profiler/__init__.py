@@ -1,0 +1,44 @@
+"""The Chrome trace that PyTorch Profiler writes, on NVIDIA, AMD or no device."""
+
+import re
+from pathlib import Path
+
+from npulens.decoding import head
+from npulens.readers.reader import Found, Identity, Reader
+
+KIND = "pytorch-profiler"
+#: Enough for the log lines and the properties of eight devices, which stand before the events. Seen: 26 KB.
+SNIFF_BYTES = 1 << 16
+
+_NAME = re.compile(r"\.pt\.trace\.json(\.gz)?$")
+_MARK = re.compile(
+    rb'"cat"\s*:\s*"(?:cpu_op|Operator|user_annotation|python_function|cuda_runtime|ac2g|async_cpu_to_gpu)"'
+    rb'|"(?:deviceProperties|distributedInfo|baseTimeNanoseconds|External id|Ev Idx)"\s*:'
+)
+#: torch_npu's trace has the same categories, in a bare array, with its times in strings.
+_TORCH_NPU = re.compile(rb'\s*\[.*"ts"\s*:\s*"', re.DOTALL)
+_RANK = re.compile(rb'"distributedInfo"\s*:\s*\{[^{}]*"rank"\s*:\s*(\d+)')
+#: The process id and the time in the names that `tensorboard_trace_handler` gives.
+_STAMP = re.compile(r"(_\d+)?\.\d{10,}(?=\.)|\.gz$")
+
+
+def wants(name: str) -> bool:
+    return name.endswith((".json", ".json.gz"))
+
+
+def detect(path: Path) -> Path | None:
+    data = head(path, SNIFF_BYTES)
+    if path.name.startswith("trace_view.json") or _TORCH_NPU.match(data):
+        return None
+    is_trace = b'"ph"' in data or b'"schemaVersion"' in data
+    return path if (data and _NAME.search(path.name)) or (is_trace and _MARK.search(data)) else None
+
+
+def identify(found: Found) -> Identity:
+    """A trace does not name its model, so the file's name and the rank stand for it."""
+    path = Path(found.path)
+    rank = _RANK.search(head(path, SNIFF_BYTES))
+    return Identity(path.name, f"{_STAMP.sub('', path.name)}|{rank[1].decode() if rank else ''}", found.written)
+
+
+READER = Reader(KIND, wants, detect, identify, f"{__name__}.trace")
