@@ -28,7 +28,7 @@ from npulens.sources.stacks import place_by_stacks
 from npulens.sources.text import read_text
 from npulens.sources.workspace import Workspace
 
-_LARGEST_CHUNKS_BYTES = 8 << 20
+_LARGEST_CHUNKS_BYTES = 31 << 20
 
 
 class Newest(Struct, frozen=True):
