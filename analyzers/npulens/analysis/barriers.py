@@ -27,14 +27,14 @@ def guarded_by(run: Run, barriers: Ints) -> list[Guarded]:
     found = []
     for core, positions in members(run.site_cores()[run.events.site[barriers]]).items():
         passes, own = barriers[positions], slices[core]
-        events = own.start + np.flatnonzero(piped.take(run.events.site[own]) & outer[own])
-        sites = run.events.site.take(events)
+        events = own.start + np.flatnonzero(piped[run.events.site[own]] & outer[own])
+        sites = run.events.site[events]
         guarded = Guarded(passes, {}, {}, {})
-        for lane, on_lane in members(run.sites.lane.take(sites)).items():
-            every, site = events.take(on_lane), sites.take(on_lane)
-            if len(work := every[working.take(site)]):
+        for lane, on_lane in members(run.sites.lane[sites]).items():
+            every, site = events[on_lane], sites[on_lane]
+            if len(work := every[working[site]]):
                 guarded.before[lane] = latest(work[running_argmax(run.events.end[work])], work, passes)
-                guarded.after[lane] = _next(every[queued.take(site)], passes)
+                guarded.after[lane] = _next(every[queued[site]], passes)
                 guarded.next_work[lane] = _next(work, passes)
         found.append(guarded)
     return found

@@ -42,7 +42,7 @@ class CriticalPath(Struct, frozen=True):
 def critical_path(run: Run, graph: Graph) -> CriticalPath:
     working = run.events_with(*WORKING)
     nodes = _walk_back(graph, _last_node(graph, working & ~run.nested()))
-    length = np.diff(graph.time.take(nodes), prepend=graph.time.min())
+    length = np.diff(graph.time[nodes], prepend=graph.time.min())
 
     # The step to an event's end lies inside that event. The step to a start is a hand-over.
     owner, held = event_of(nodes), length * is_end(nodes)
@@ -54,17 +54,17 @@ def critical_path(run: Run, graph: Graph) -> CriticalPath:
         if len(steps) and len(among):
             start, longest = _by_start(graph, among)
             for part in (steps[rows] for rows in blocks(len(steps))):
-                since = graph.time.take(nodes.take(part - 1))
+                since = graph.time[nodes[part - 1]]
                 at = np.searchsorted(start, since, side="right") - 1
-                events = longest.take(at)
-                held[part] = np.clip(graph.time.take(end_node(events)) - since, 0, length.take(part)) * (at >= 0)
+                events = longest[at]
+                held[part] = np.clip(graph.time[end_node(events)] - since, 0, length[part]) * (at >= 0)
                 yield part, events
 
     for core, steps in _by_core(run, owner, handovers):
         events = np.arange(slices[core].start, slices[core].stop, dtype=np.int32)
-        is_brief = (length.take(steps) <= STALL_TICKS) & in_stream[slices[core]].any()
+        is_brief = (length[steps] <= STALL_TICKS) & in_stream[slices[core]].any()
         for part, _ in cover(steps[is_brief], events):
-            owner[part] = event_of(nodes.take(part - 1))
+            owner[part] = event_of(nodes[part - 1])
 
         # A stall is not the doing of a pipe that happens to run beside it. It is charged to a scalar
         # access still in flight or, once the pipes get no more work, to the work that must drain.
@@ -127,14 +127,14 @@ def _walk_back(graph: Graph, node: int) -> Ints:
 
 
 def _by_core(run: Run, owner: Ints, steps: Ints) -> list[tuple[int, Ints]]:
-    cores = run.site_cores().take(run.events.site.take(owner.take(steps)))
-    return [(core, steps.take(positions)) for core, positions in members(cores).items()]
+    cores = run.site_cores()[run.events.site[owner[steps]]]
+    return [(core, steps[positions]) for core, positions in members(cores).items()]
 
 
 def _by_start(graph: Graph, events: Ints) -> tuple[Ints, Ints]:
     """The starts in order and, of the events that have started by each, the one that lasts longest."""
-    start = graph.time.take(start_node(events))
+    start = graph.time[start_node(events)]
     if not is_sorted(start):
-        events = events.take(np.argsort(start, kind="stable"))
+        events = events[np.argsort(start, kind="stable")]
         graph.time.take(start_node(events), out=start, mode="clip")
-    return start, events.take(running_argmax(graph.time.take(end_node(events))))
+    return start, events[running_argmax(graph.time[end_node(events)])]

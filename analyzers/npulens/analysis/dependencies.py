@@ -23,6 +23,7 @@ class _Facts(Struct, frozen=True):
 
     start: Ints
     end: Ints
+    site: Ints
     lane: Ints
     in_stream: Bools
     serial: Bools
@@ -43,26 +44,23 @@ def build_graph(run: Run) -> Graph:
     time = np.stack([run.events.start, run.events.end], axis=1, dtype=np.int64).ravel()
     nested = run.nested()
     cores = [(part.start + np.flatnonzero(~nested[part])).astype(np.int32) for part in run.core_slices()]
-    starts = np.arange(0, len(time), 2, dtype=np.int32)
-    edges: list[Edges] = [(starts, starts + 1, Cause.OWN), *_recorded(run)]
+    edges = list(_recorded(run))
     fetched_late = marked(run.fetch_misses, len(run.events))
     for events in cores:
         edges += _core_edges(facts, events)
         edges += _final_drain(facts, events, fetched_late, rounding)
     if rounding:
         _mend(time, edges, rounding)
-    edges = _forwards(time, edges)
-
-    last_cause = _last_causes(time, edges)
+    edges, last_cause = _with_last_causes(time, edges)
     tolerance, began = RELEASE_TICKS + rounding, int(time.min())
     stalls = [_stalls(facts, events, time, began, last_cause, fetched_late, tolerance) for events in cores]
-    for source, target, cause in _forwards(time, stalls):
+    for source, target, cause, _ in _forwards(time, stalls):
         last_cause[target] = source
         edges.append((source, target, cause))
 
     answered = marked(join([target for _, target, cause in edges if cause >= Cause.FLAG]), len(time))
     waits = end_node(np.flatnonzero(facts.waiting))
-    del facts, cores, starts
+    del facts, cores
     graph = Graph(time, *_joined(edges), last_cause, waits[~answered[waits]], no_ints())
     return graph if run.complete else replace(graph, cut_short=_cut_short(run, graph))
 
@@ -94,6 +92,7 @@ def _facts(run: Run) -> _Facts:
     return _Facts(
         run.events.start,
         run.events.end,
+        run.events.site,
         run.event_lanes(),
         in_stream,
         serial,
@@ -113,24 +112,38 @@ def _recorded(run: Run) -> Iterator[Edges]:
 
 def _core_edges(facts: _Facts, events: Ints) -> Iterator[Edges]:
     in_stream = facts.in_stream[events]
-    stream, handed = events[in_stream], events[~in_stream]
+    stream, handed = events[in_stream], np.flatnonzero(~in_stream)
     yield from _in_order(facts, stream[:-1], stream[1:])
-    issuer = np.cumsum(in_stream, dtype=np.int32)[~in_stream] - 1
-    yield facts.release(stream[issuer[issuer != NONE]]), start_node(handed[issuer != NONE]), Cause.ISSUE
+    yield _issued(facts, stream, events[handed], handed - np.arange(1, len(handed) + 1))
 
-    full_barriers = events[facts.full_barrier[events]]
+    full_barriers = stream[facts.full_barrier[stream]]
     for positions in members(facts.lane[events]).values():
         lane = events[positions]
         if not facts.in_stream[lane[0]]:
             yield from _queue(facts, lane)
         if facts.serial[lane[0]]:
             continue
+        working, is_barrier = facts.working[lane], facts.full_barrier[lane]
         if not facts.in_stream[lane[0]]:
-            work = lane[facts.working[lane]]
-            yield _after_earlier(facts, work, work, Cause.UNIT)
-        passive = lane[~(facts.working[lane] | facts.waiting[lane] | facts.full_barrier[lane])]
-        yield _after_earlier(facts, lane, passive, Cause.UNIT)
-        yield _after_earlier(facts, lane[~facts.full_barrier[lane]], full_barriers, Cause.DRAIN)
+            work = lane[working]
+            yield _ending_after(work[running_argmax(facts.end[work])[:-1]], work[1:], Cause.UNIT)
+        passive = 1 + np.flatnonzero(~(working | is_barrier | facts.waiting[lane])[1:])
+        if len(passive):
+            yield _ending_after(lane[running_argmax(facts.end[lane])[passive - 1]], lane[passive], Cause.UNIT)
+        if len(full_barriers):
+            yield _drains(facts, lane[~is_barrier], full_barriers)
+
+
+def _issued(facts: _Facts, stream: Ints, handed: Ints, issuer: Ints) -> Edges:
+    """`issuer` is the place in the stream of each one's, or NONE."""
+    handed, issuer = handed[issuer != NONE], stream[issuer[issuer != NONE]]
+    lane, start, released = facts.lane[handed], facts.start[handed], facts.start[issuer]
+    # One that queues behind another of the same issuer follows it through that one.
+    implied = (issuer[1:] == issuer[:-1]) & (lane[1:] == lane[:-1]) & ~facts.own_barrier[handed[1:]]
+    implied &= (released[1:] < start[:-1]) & (start[:-1] <= start[1:])
+    implied &= ~facts.blocking[issuer[1:]] & ~facts.blocking[handed[:-1]]
+    needed = np.flatnonzero(np.append(True, ~implied)[: len(handed)])
+    return facts.release(issuer[needed]), start_node(handed[needed]), Cause.ISSUE
 
 
 def _in_order(facts: _Facts, before: Ints, after: Ints) -> Iterator[Edges]:
@@ -145,13 +158,19 @@ def _queue(facts: _Facts, lane: Ints) -> Iterator[Edges]:
     yield from _in_order(facts, lane[:-1][queued], lane[1:][queued])
 
 
-def _after_earlier(facts: _Facts, lane: Ints, followers: Ints, cause: Cause) -> Edges:
-    """Each follower ends after whichever earlier event of the lane ends last."""
-    if not len(followers):
-        return followers, followers, cause
-    earlier = (np.arange(len(lane)) if followers is lane else np.searchsorted(lane, followers)) - 1
-    last = lane[running_argmax(facts.end[lane])[earlier[earlier >= 0]]]
-    return end_node(last), end_node(followers[earlier >= 0]), cause
+def _ending_after(earlier: Ints, later: Ints, cause: Cause) -> Edges:
+    return end_node(earlier), end_node(later), cause
+
+
+def _drains(facts: _Facts, lane: Ints, barriers: Ints) -> Edges:
+    """Each barrier ends after whichever earlier event of the lane ends last."""
+    earlier = np.searchsorted(lane, barriers) - 1
+    barriers, last = barriers[earlier >= 0], lane[running_argmax(facts.end[lane])[earlier[earlier >= 0]]]
+    # A pipe that rests through a loop is waited for in the first pass. A change takes all passes or none.
+    site, end = facts.site[barriers], facts.end[barriers]
+    again = (last[1:] == last[:-1]) & (site[1:] == site[:-1]) & (facts.end[last[1:]] < end[:-1]) & (end[:-1] < end[1:])
+    needed = np.flatnonzero(np.append(True, ~again)[: len(last)])
+    return _ending_after(last[needed], barriers[needed], Cause.DRAIN)
 
 
 def _final_drain(facts: _Facts, events: Ints, fetched_late: Bools, rounding: int) -> Iterator[Edges]:
@@ -159,12 +178,14 @@ def _final_drain(facts: _Facts, events: Ints, fetched_late: Bools, rounding: int
 
     The evidence is a stream that has issued all its work, stalls, and goes on only when the pipes are done.
     """
-    stream, piped = events[facts.in_stream[events]], events[~facts.in_stream[events]]
+    in_stream = facts.in_stream[events]
+    piped = events[~in_stream]
     work = piped[facts.working[piped]]
     if not len(work):
         return
-    drained = facts.end[work].max()
-    after = np.flatnonzero((stream > work[-1]) & (facts.start[stream] + rounding >= drained))
+    stream, drained = events[in_stream], facts.end[work].max()
+    issued = int(np.searchsorted(stream, work[-1]))
+    after = issued + np.flatnonzero(facts.start[stream[issued:]] + rounding >= drained)
     if not len(after) or after[0] == 0:
         return
     before, held = stream[after[0] - 1], stream[after[0]]
@@ -194,8 +215,9 @@ def _stalls(
         cause = last_cause[start_node(events)]
         return np.where(cause != NONE, time[cause], began)
 
-    parts = (events[part] for part in blocks(len(events)))
-    stalled = join([each[(facts.start[each] - ready_at(each) > RELEASE_TICKS) & ~fetched_late[each]] for each in parts])
+    parts = (events[part].astype(np.intp) for part in blocks(len(events)))
+    stalled = join([each[facts.start[each] - ready_at(each) > RELEASE_TICKS] for each in parts])
+    stalled = stalled[~fetched_late[stalled]]
     ready, has_cause = ready_at(stalled), last_cause[start_node(stalled)] != NONE
     started = time[start_node(stalled)]
 
@@ -204,8 +226,10 @@ def _stalls(
         ended = time[end_node(found)]
         return found, (found != NONE) & (ended > ready) & ((started - ended <= tolerance) | ~has_cause)
 
-    scalar, by_scalar = just_ended(events[facts.in_stream[events] & facts.working[events]])
-    piped, by_pipe = just_ended(events[~facts.in_stream[events] & ~facts.serial[events]])
+    in_stream = facts.in_stream[events]
+    stream, handed = events[in_stream], events[~in_stream]
+    scalar, by_scalar = just_ended(stream[facts.working[stream]])
+    piped, by_pipe = just_ended(handed[~facts.serial[handed]])
     # A full queue stops the stream at an instruction for that very pipe.
     neighbours = np.clip([stalled - 1, stalled, stalled + 1], 0, len(facts.lane) - 1)
     same_pipe = (facts.lane[neighbours] == facts.lane[piped]).any(axis=0)
@@ -233,14 +257,14 @@ def _in_blocks(edges: list[Edges]) -> Iterator[Edges]:
 
 def _overshoot(time: Ints, source: Ints, target: Ints) -> Ints:
     """By how many ticks each edge points backwards."""
-    return time.take(source) - time.take(target) + (source >= target)
+    return time[source] - time[target] + (source >= target)
 
 
 def _mend(time: Ints, edges: list[Edges], rounding: int) -> None:
     """A trace rounds a start and a duration apart, so an end can overshoot the event that it released."""
     sources, targets = [], []
     for source, target, cause in _in_blocks(edges):
-        if cause not in (Cause.OWN, Cause.ORDER):  # those leave from starts
+        if cause != Cause.ORDER:  # those leave from starts
             near = is_end(source) & (_overshoot(time, source, target) > -(MENDING_ROUNDS - 1) * (rounding + 1))
             sources.append(source[near])
             targets.append(target[near])
@@ -255,22 +279,29 @@ def _mend(time: Ints, edges: list[Edges], rounding: int) -> None:
         np.minimum.at(time, ends, np.maximum(time[ends] - overshoot[broken], time[ends - 1]))
 
 
-def _forwards(time: Ints, edges: list[Edges]) -> list[Edges]:
-    """The edges that the recorded times bear out, in blocks."""
-    kept = []
+def _forwards(time: Ints, edges: list[Edges]) -> Iterator[tuple[Ints, Ints, Cause, Ints]]:
+    """The edges that the recorded times bear out, in blocks, and the time of each one's source."""
     for source, target, cause in _in_blocks(edges):
-        forwards = _overshoot(time, source, target) <= 0
-        kept.append((source, target, cause) if forwards.all() else (source[forwards], target[forwards], cause))
-    return kept
+        left = time[source]
+        forwards = left + (source >= target) <= time[target]
+        rows = slice(None) if forwards.all() else np.flatnonzero(forwards)
+        yield source[rows], target[rows], cause, left[rows]
 
 
-def _last_causes(time: Ints, edges: list[Edges]) -> Ints:
-    began, best = time.min(), np.full(len(time), -1, np.int64)
-    last_cause = np.full(len(time), NONE, np.int32)
-    for source, target, cause in edges:
-        arrival, nodes = (time.take(source) - began) * len(Cause) + int(cause), target.astype(np.intp)
+def _with_last_causes(time: Ints, edges: list[Edges]) -> tuple[list[Edges], Ints]:
+    """The edges that hold, with that of each event from its start to its end, and each node's last cause."""
+    began, best, last_cause = time.min(), np.full(len(time), -1, np.int64), np.full(len(time), NONE, np.int32)
+    lasts = time[::2] <= time[1::2]
+    starts = np.arange(0, len(time), 2, dtype=np.int32)
+    best[1::2], last_cause[1::2] = (time[::2] - began) * len(Cause) + Cause.OWN, starts
+    backwards = end_node(np.flatnonzero(~lasts))
+    best[backwards] = last_cause[backwards] = NONE
+    kept = [(starts[lasts], starts[lasts] + 1, Cause.OWN)] if len(backwards) else [(starts, starts + 1, Cause.OWN)]
+    for source, target, cause, left in _forwards(time, edges):
+        kept.append((source, target, cause))
+        arrival, nodes = (left - began) * len(Cause) + int(cause), target.astype(np.intp)
         np.maximum.at(best, nodes, arrival)
-        binding = arrival == best.take(nodes)
+        binding = arrival == best[nodes]
         rows = slice(None) if binding.all() else np.flatnonzero(binding)
         last_cause[nodes[rows]] = source[rows]
-    return last_cause
+    return kept, last_cause

@@ -42,7 +42,7 @@ class Graph(Struct, frozen=True, dict=True):
 
     def lag(self, nodes: Ints | slice = slice(None)) -> Ints:
         cause = self.last_cause[nodes]
-        lag = self.time.take(cause)
+        lag = self.time[cause]
         np.subtract(self.time[nodes], lag, out=lag)
         lag[cause == NONE] = 0
         return lag

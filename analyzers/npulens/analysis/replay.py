@@ -55,10 +55,10 @@ def replay(graph: Graph, change: Change | None = None) -> int:
         parent[unbound], lead[unbound] = NONE, recorded[unbound] * fixed[nodes][unbound]
 
         node = (target[edges] - first).astype(np.intp)
-        order = np.argsort(recorded.take(node), kind="stable")
-        node, other = node.take(order), source[edges].take(order).astype(np.intp)
+        order = np.argsort(recorded[node], kind="stable")
+        node, other = node[order], source[edges][order].astype(np.intp)
         forest = _in_part(parent, lead, first, replayed)
-        replayed[nodes] = _times(forest, node, _in_part(other, lag.take(node), first, replayed))
+        replayed[nodes] = _times(forest, node, _in_part(other, lag[node], first, replayed))
     return int(replayed.max())
 
 
@@ -87,12 +87,12 @@ def _further_edges(graph: Graph, change: Change, loose: Bools) -> tuple[Ints, In
     kept, parent = ~marked(change.dropped, len(graph.source)), np.where(loose, NONE, graph.last_cause)
     for part in blocks(len(kept)):
         source, target = graph.source[part], graph.target[part]
-        further = np.flatnonzero((parent.take(target) != source) & kept[part])
-        sources.append(source.take(further))
-        targets.append(target.take(further))
+        further = np.flatnonzero((parent[target] != source) & kept[part])
+        sources.append(source[further])
+        targets.append(target[further])
     target = join(targets)
     order = np.argsort(target, kind="stable")
-    return join(sources).take(order), target.take(order)
+    return join(sources)[order], target[order]
 
 
 def _cuts(graph: Graph, source: Ints, target: Ints) -> list[int]:
@@ -118,16 +118,16 @@ def _times(forest: _Causes, junction: Ints, further: _Causes) -> Ints:
     """
     first = first_in_group(junction)
     last = np.flatnonzero(np.append(first[1:], True)[: len(junction)])
-    junctions = junction.take(last)
+    junctions = junction[last]
     slot, distance = _anchors(forest, further.node, junctions, last + 1)
     # From here on, these are of each node's own cause in the forest.
-    own_slot, own_distance = slot.take(forest.node), distance.take(forest.node) + forest.lead
-    before = np.where(first, own_slot.take(junction), np.arange(len(junction)))
+    own_slot, own_distance = slot[forest.node], distance[forest.node] + forest.lead
+    before = np.where(first, own_slot[junction], np.arange(len(junction)))
     steps = (
         before,
-        own_distance.take(junction) * first,
-        slot.take(further.node),
-        distance.take(further.node) + further.lead,
+        own_distance[junction] * first,
+        slot[further.node],
+        distance[further.node] + further.lead,
     )
 
     times = [0]
@@ -136,8 +136,8 @@ def _times(forest: _Causes, junction: Ints, further: _Causes) -> Ints:
         after_b += times[b]
         times.append(after_a if after_a > after_b else after_b)
     slots = column_of(times, "q")
-    time: Ints = slots.take(own_slot) + own_distance
-    time[junctions] = slots.take(last + 1)
+    time: Ints = slots[own_slot] + own_distance
+    time[junctions] = slots[last + 1]
     return time
 
 
@@ -150,21 +150,21 @@ def _anchors(forest: _Causes, sources: Ints, junctions: Ints, slots: Ints) -> tu
     chained[sources] = True
     chained[junctions] = chained[NONE] = False
     nodes = np.flatnonzero(chained)
-    parent, lead = forest.node.take(nodes), forest.lead.take(nodes)
+    parent, lead = forest.node[nodes], forest.lead[nodes]
 
     # A stretch of nodes that each follow the one before is summed at once. Only its head has to jump.
     is_head = np.append(True, parent[1:] != nodes[:-1])[: len(nodes)]
     heads, stretch = np.flatnonzero(is_head), np.cumsum(is_head) - 1
     through = np.cumsum(lead)
-    through -= (through.take(heads) - lead.take(heads)).take(stretch)
+    through -= (through[heads] - lead[heads])[stretch]
     slot[nodes], distance[nodes] = stretch, through
-    anchor = parent.take(heads)
+    anchor = parent[heads]
     offset = np.zeros(len(heads), np.int64)
-    moving = np.flatnonzero(chained.take(anchor))
+    moving = np.flatnonzero(chained[anchor])
     while len(moving):
         above = slot[anchor[moving]]
         offset[moving] += distance[anchor[moving]] + offset[above]
         anchor[moving] = anchor[above]
         moving = moving[chained[anchor[moving]]]
-    slot[nodes], distance[nodes] = slot.take(anchor).take(stretch), through + offset.take(stretch)
+    slot[nodes], distance[nodes] = slot[anchor][stretch], through + offset[stretch]
     return slot, distance

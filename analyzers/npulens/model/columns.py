@@ -47,9 +47,12 @@ def looked_up(table: NDArray[Value], rows: Ints) -> NDArray[Value]:
 
 
 def stable_order(keys: Ints) -> Ints:
-    """numpy sorts integers of 16 bits by radix, several times faster than wider ones."""
-    narrow = len(keys) and keys.dtype.kind == "i" and keys.min() >= NONE and keys.max() < 1 << 15
-    return np.argsort(keys.astype(np.int16) if narrow else keys, kind="stable")
+    """numpy sorts integers of 8 or 16 bits by radix, a byte at a time: several times faster than wider ones."""
+    if len(keys) and keys.dtype.kind == "i":
+        least, most = int(keys.min()), int(keys.max())
+        if most - least < 1 << (8 * min(keys.itemsize, 3) - 8):
+            keys = (keys - least).astype(np.min_scalar_type(most - least))
+    return np.argsort(keys, kind="stable")
 
 
 def order_by(*keys: Ints | Bools) -> Ints:

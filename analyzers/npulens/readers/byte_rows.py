@@ -5,9 +5,15 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from npulens.model.columns import Bools, Ints
+from npulens.model.columns import Bools, Ints, numbered
 
 Rows = NDArray[np.uint8]
+
+#: Longer stretches are not compared with one another.
+_LONGEST_COMPARED = 256
+_HASH_BITS = 16
+#: For each word of a row, a power of the odd number nearest to 2^64 / φ.
+_HASH_FACTORS = np.full(_LONGEST_COMPARED // 8, 0x9E3779B97F4A7C15, np.uint64).cumprod()
 
 
 def rows_at(data: bytes, begins: Ints, width: int) -> Rows:
@@ -35,6 +41,21 @@ def after_last(marks: Bools) -> Ints:
     """How many places of each row come after its last mark. 0 where it has none."""
     backwards: Ints = marks.ravel()[::-1].reshape(marks.shape).argmax(axis=1)
     return backwards[::-1]
+
+
+def few_texts(data: bytes, begins: Ints, ends: Ints) -> tuple[list[bytes], Ints]:
+    """The texts of these stretches, and the place of each stretch among them. Nearly every text is there only once."""
+    lengths, rows = ends - begins, np.arange(len(begins))
+    width = min(int(lengths.max(initial=0)) // 8 * 8 + 8, _LONGEST_COMPARED)
+    words = (rows_at(data, begins, width) & first_places(lengths, width)).view(np.uint64)
+    hashes = (np.einsum("ij,j->i", words, _HASH_FACTORS[: width // 8]) >> np.uint64(64 - _HASH_BITS)).astype(np.intp)
+    by_hash = np.empty(1 << _HASH_BITS, np.intp)
+    by_hash[hashes] = rows
+    like = by_hash[hashes]
+    unlike = (lengths != lengths[like]) | (lengths > width)
+    unlike[np.flatnonzero(words != words.take(like, axis=0)) // words.shape[1]] = True
+    chosen, places = numbered(np.where(unlike, rows, like))
+    return [data[begin:end] for begin, end in zip(begins[chosen].data, ends[chosen].data, strict=True)], places
 
 
 def first_places(lengths: Ints, width: int) -> Rows:

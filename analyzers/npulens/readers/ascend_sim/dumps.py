@@ -161,20 +161,20 @@ def _pair(starts: Log, events: Ints, ends: Log) -> tuple[Ints, Ints]:
     )
     for own, own_key, their_key, their_tick in zip(*parts, strict=True):
         if len(own) and len(their_key):
-            paired, partner = _partners(own_key, starts.tick.take(own), their_key, their_tick)
-            end[own[paired]] = their_tick.take(partner[paired])
+            paired, partner = _partners(own_key, starts.tick[own], their_key, their_tick)
+            end[own[paired]] = their_tick[partner[paired]]
     return np.flatnonzero(counts), end[counts]
 
 
 def _by_address(starts: Log, events: Ints, ends: Log) -> tuple[Ints, Ints, Ints, Ints]:
     """The starts and their keys, and the keys and ticks of the ends: each by key and tick, and without doubles."""
     start_key, end_key = _keys(starts, ends)
-    events = events.take(_by_key(start_key.take(events), starts.tick.take(events)))
-    start_key, order = start_key.take(events), _by_key(end_key, ends.tick)
-    end_key, end_tick = end_key.take(order), ends.tick.take(order)
+    events = events[_by_key(start_key[events], starts.tick[events])]
+    start_key, order = start_key[events], _by_key(end_key, ends.tick)
+    end_key, end_tick = end_key[order], ends.tick[order]
     single = ~_doubles(end_key, end_tick, start_key, DOUBLE_END_TICKS)
     end_key, end_tick = end_key[single], end_tick[single]
-    twice = np.flatnonzero(_doubles(start_key, starts.tick.take(events), end_key, DOUBLE_START_TICKS))
+    twice = np.flatnonzero(_doubles(start_key, starts.tick[events], end_key, DOUBLE_START_TICKS))
     single = ~marked(twice[np.isin(start_key[twice], end_key)], len(events))
     return events[single], start_key[single], end_key, end_tick
 

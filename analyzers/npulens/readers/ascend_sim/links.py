@@ -41,17 +41,20 @@ def _flags(run: Run, operands: Ints, texts: list[str]) -> tuple[Ints, Ints]:
         if index != NONE and (key := isa.flag_of(texts[index])):
             flag[index] = flags.setdefault(key, len(flags))
     sets, waits = sets[flag[operands[sets]] != NONE], waits[flag[operands[waits]] != NONE]
-    channel = run.site_cores()[run.events.site].astype(np.int64) * len(flags) + flag[operands]
+    set_channel, wait_channel = (
+        run.site_cores()[run.events.site[each]].astype(np.int64) * len(flags) + flag[operands[each]]
+        for each in (sets, waits)
+    )
     paired = np.full(len(waits), NONE)
-    source, target = nth_with_nth(channel[sets], channel[waits])
+    source, target = nth_with_nth(set_channel, wait_channel)
     paired[target] = sets[source]
 
     # A log that lost its beginning throws that count off. A wait that ends right after a set is its own proof.
     end, tolerance = run.events.end, RELEASE_TICKS + run.clock.rounding
     blocked = end[waits] - run.events.start[waits] > tolerance
     doubtful = np.flatnonzero(blocked & ((paired == NONE) | (np.abs(end[waits] - end[paired]) > tolerance)))
-    for wanted, positions in members(channel[waits[doubtful]]).items():
-        own, rows = sets[channel[sets] == wanted], doubtful[positions]
+    for wanted, positions in members(wait_channel[doubtful]).items():
+        own, rows = sets[set_channel == wanted], doubtful[positions]
         found = latest(own, end[own], end[waits[rows]])
         proven = (found != NONE) & (end[waits[rows]] - end[found] <= tolerance)
         paired[rows[proven]] = found[proven]
@@ -62,10 +65,12 @@ def _between_cores(run: Run) -> tuple[Ints, Ints]:
     """A wait for another core is tied to the last signal from one that came while it waited."""
     signals = np.flatnonzero(run.events_with(Role.REMOTE_SET))
     waits = np.flatnonzero(run.events_with(Role.REMOTE_WAIT))
-    core, events = run.site_cores()[run.events.site], run.events
+    if not len(signals):
+        return no_ints(), no_ints()
+    core, events = run.of_events(run.site_cores()), run.events
     cluster = np.unique([name.partition(".")[0] for name in run.cores], return_inverse=True)[1]
     source = np.full(len(waits), NONE)
-    for waiter in np.unique(core[waits]).tolist() if len(signals) else []:
+    for waiter in np.unique(core[waits]).tolist():
         others = signals[core[signals] != waiter]
         # The cube and vector cores of one cluster are partners, so their signals come first.
         for senders in (others[cluster[core[others]] == cluster[waiter]], others):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from npulens.model.columns import NONE, Ints, join, latest, members, no_ints
+from npulens.model.columns import NONE, Ints, join, latest, looked_up, members, no_ints
 from npulens.readers.ascend_sim.program import Timeline
 from npulens.readers.ascend_sim.side_logs import ICACHE_LINE_BYTES
 
@@ -18,7 +18,7 @@ TOGETHER = 4
 def fetched_late(timeline: Timeline, addresses: Ints) -> Ints:
     """The events that were first to start in a cache line after the core had missed on it."""
     misses, late = timeline.fetch_misses, list[Ints]()
-    for events, missed in _by_key(addresses[timeline.code] // ICACHE_LINE_BYTES, misses.address // ICACHE_LINE_BYTES):
+    for events, missed in _by_key(timeline, addresses // ICACHE_LINE_BYTES, misses.address // ICACHE_LINE_BYTES):
         first = latest(events[::-1], -timeline.start[events][::-1], -misses.tick[missed])
         waited = timeline.start[first] - misses.tick[missed]
         first = first[(first != NONE) & (waited >= SHORTEST_REFILL_TICKS) & (waited <= LONGEST_REFILL_TICKS)]
@@ -30,13 +30,17 @@ def fetched_late(timeline: Timeline, addresses: Ints) -> Ints:
 
 def missed_data(timeline: Timeline, addresses: Ints) -> Ints:
     misses, found = timeline.data_misses, [no_ints()]
-    for events, missed in _by_key(addresses[timeline.code], misses.address):
+    for events, missed in _by_key(timeline, addresses, misses.address):
         found.append(latest(events, timeline.start[events], misses.tick[missed]))
     events = np.setdiff1d(join(found), NONE)
     return events[timeline.end[events] - timeline.start[events] >= SHORTEST_DATA_REFILL_TICKS]
 
 
-def _by_key(of_events: Ints, of_misses: Ints) -> list[tuple[Ints, Ints]]:
+def _by_key(timeline: Timeline, of_codes: Ints, of_misses: Ints) -> list[tuple[Ints, Ints]]:
     """The events and the misses that share each key."""
-    concerned, misses = np.flatnonzero(np.isin(of_events, of_misses)), members(of_misses)
-    return [(concerned[positions], misses[key]) for key, positions in members(of_events[concerned]).items()]
+    if not len(of_misses):
+        return []
+    misses, (keys, place) = members(of_misses), np.unique(of_codes, return_inverse=True)
+    concerned = np.flatnonzero(looked_up(np.isin(of_codes, of_misses), timeline.code))
+    events = members(place.astype(np.int32)[timeline.code[concerned]])
+    return [(concerned[positions], misses[keys.item(at)]) for at, positions in events.items()]

@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from itertools import count
 
 import numpy as np
 
-from npulens.model.columns import Ints, column_of
+from npulens.model.columns import Ints
 from npulens.readers.ascend_sim import isa
-from npulens.readers.byte_rows import after_last, rows_at, stands_at
+from npulens.readers.byte_rows import after_last, few_texts, rows_at, stands_at
 
 _LONGEST_SERIAL = 16
 
@@ -28,9 +27,8 @@ def number_operands(
     """The same for stretches of a file. Those that are equal are decoded once."""
     if not len(begins):
         return np.zeros(0, np.int32)
-    distinct, ends = defaultdict[bytes, int](count().__next__), _before_serial(data, begins, ends)
-    places = [distinct[data[begin:end]] for begin, end in zip(begins.data, ends.data, strict=True)]
-    return number_texts(decoded(list(distinct)), known).take(column_of(places, "q"))
+    texts, places = few_texts(data, begins, _before_serial(data, begins, ends))
+    return number_texts(decoded(texts), known)[places]
 
 
 def _before_serial(data: bytes, begins: Ints, ends: Ints) -> Ints:

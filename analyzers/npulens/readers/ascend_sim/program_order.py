@@ -6,7 +6,7 @@ cycles after the scalar unit issued it. Its neighbours in the code tell when tha
 
 import numpy as np
 
-from npulens.model.columns import NONE, Bools, Ints, is_sorted, latest, latest_marked, members, order_by
+from npulens.model.columns import NONE, Bools, Ints, is_sorted, latest, latest_marked, looked_up, members, order_by
 from npulens.model.run import BLOCKING, WAITING, Role
 from npulens.model.structs import replace
 from npulens.readers.ascend_sim import isa
@@ -18,31 +18,32 @@ DRAIN_TICKS = 4
 
 
 def in_program_order(timeline: Timeline, program: Program, rounding: int) -> Timeline:
-    addresses, pipes = program.addresses(), np.unique(program.pipes, return_inverse=True)[1]
+    addresses, pipes = program.addresses(), np.unique(program.pipes, return_inverse=True)[1].astype(np.int16)
     streamed = np.array([isa.in_stream(pipe) for pipe in program.pipes], bool)
     # A dump is in issue order already, which is finer than its ticks. A trace is in no useful order.
     # There, an instruction that held the stream up comes last of those that are rounded to its tick.
-    holds = np.isin(program.roles(), WAITING)[timeline.code] & (timeline.end - timeline.start > rounding)
-    place = np.unique(addresses, return_inverse=True)[1]
+    holds = looked_up(np.isin(program.roles(), WAITING), timeline.code) & (timeline.end - timeline.start > rounding)
+    place = np.unique(addresses, return_inverse=True)[1].astype(np.int32)
     if timeline.unordered:
-        timeline = timeline.take(order_by(timeline.start, holds, place[timeline.code]))
+        timeline = timeline.take(order_by(timeline.start, holds, looked_up(place, timeline.code)))
     elif not is_sorted(timeline.start):
         timeline = timeline.take(order_by(timeline.start))
-    code, role = timeline.code, program.roles()[timeline.code]
-    stream = np.flatnonzero(streamed[code])
-    issuer = _issuers(timeline, stream, addresses, streamed, rounding)
-    lanes = members(pipes[code])
+    role, pipe = looked_up(program.roles(), timeline.code), looked_up(pipes, timeline.code)
+    in_stream, early = (looked_up(each, timeline.code) for each in (streamed, np.array(program.logged_early, bool)))
+    issuer = _issuers(timeline, in_stream, addresses, streamed, rounding)
+    lanes = members(pipe)
 
-    early = np.array(program.logged_early, bool)[code]
-    out_of_turn = early | ((role == Role.SET) & timeline.shrunk)
+    in_turn = ~(in_stream | early | ((role == Role.SET) & timeline.shrunk))
     for lane in lanes.values():
-        queued = lane[~out_of_turn[lane] & ~streamed[code[lane]]]
-        issuer[queued] = np.minimum.accumulate(issuer[queued][::-1])[::-1]
+        if not in_stream[lane[0]]:
+            queued = lane[in_turn[lane]]
+            issuer[queued] = np.minimum.accumulate(issuer[queued][::-1])[::-1]
     if timeline.shrunk:
-        timeline = _restore_starts(timeline, role, streamed[code], issuer, lanes, rounding)
+        timeline = _restore_starts(timeline, role, in_stream, issuer, lanes, rounding)
+    del lanes
     # Where the issuer does not settle it, what was logged early stands where it ends.
     turn = np.where(early, timeline.end, timeline.start)
-    order = order_by(issuer, ~streamed[code], turn, place[code])
+    order = order_by(issuer, ~in_stream, turn, looked_up(place, timeline.code))
     return _queue_early_flags(timeline.take(order), (early & (role != Role.BARRIER))[order], role[order], pipes)
 
 
@@ -58,12 +59,10 @@ def _queue_early_flags(timeline: Timeline, early: Bools, role: Ints, pipes: Ints
     return replace(timeline, start=start)
 
 
-def _issuers(timeline: Timeline, stream: Ints, addresses: Ints, streamed: Bools, rounding: int) -> Ints:
+def _issuers(timeline: Timeline, in_stream: Bools, addresses: Ints, streamed: Bools, rounding: int) -> Ints:
     """For each event, the last event of the scalar stream at or before it in the program."""
     start, executions = timeline.start, members(timeline.code)
-    issuer, piped = np.arange(len(start)), np.flatnonzero(~streamed[timeline.code])
-    issuer[piped] = latest(stream, start[stream], start[piped])
-    previous = _previous(streamed[timeline.code])
+    issuer, previous = np.arange(len(start), dtype=np.int32), _previous(in_stream)
     at_address = {int(addresses[code]): code for code in executions}
     for code, events in executions.items():
         if streamed[code]:
@@ -80,13 +79,15 @@ def _issuers(timeline: Timeline, stream: Ints, addresses: Ints, streamed: Bools,
             issuer[events] = ahead_of_after
         else:  # a branch leads into it or past it, or the log is cut off
             found = _one_each(np.setdiff1d(np.concatenate([before, ahead_of_after]), NONE), start, events)
-            issuer[events[found != NONE]] = found[found != NONE]
+            # Failing that, it is the last of the stream to start by then. The events are in the order of their starts.
+            by_then = np.searchsorted(start, start[events], side="right") - 1
+            issuer[events] = np.where(found != NONE, found, np.where(in_stream[by_then], by_then, previous[by_then]))
     return issuer
 
 
 def _previous(in_stream: Bools) -> Ints:
     """For each event, the last of the stream before it, or NONE."""
-    return np.append(NONE, latest_marked(in_stream)[:-1])
+    return np.append(np.int32(NONE), latest_marked(in_stream)[:-1])
 
 
 def _all_ahead(issuers: Ints, events: Ints, start: Ints, rounding: int) -> bool:

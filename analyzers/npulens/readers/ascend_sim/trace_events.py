@@ -83,8 +83,8 @@ class _Columns:
     def __init__(self) -> None:
         self._tracks, self._repeats = _Tracks(), Repeats()
         self._texts = defaultdict[str, int](count().__next__)
-        #: Track, start, duration and operands.
-        self._rows: list[array[Any]] = [array(kind) for kind in "iddi"]
+        #: Of track, start, duration and operands.
+        self._parts: list[list[NDArray[Any]]] = [[np.zeros(0, kind)] for kind in "iddi"]
         self._pair_ids = array("q")
 
     def add(self, batch: list[Event]) -> None:
@@ -116,7 +116,7 @@ class _Columns:
         return True
 
     def gathered(self) -> Gathered:
-        track, start, duration, operands = map(np.asarray, self._rows)
+        track, start, duration, operands = (np.concatenate(self._parts.pop(0)) for _ in range(len(self._parts)))
         pair_ids = np.asarray(self._pair_ids)
         return Gathered(self._tracks.earliest, track, start, duration, pair_ids, operands, list(self._texts))
 
@@ -131,8 +131,8 @@ class _Columns:
         return track, start, duration, operands
 
     def _append(self, *columns: Ints | Floats) -> None:
-        for whole, part in zip(self._rows, columns, strict=True):
-            whole.frombytes(part.tobytes())
+        for parts, column in zip(self._parts, columns, strict=True):
+            parts.append(column)
 
 
 def _strings(insides: list[bytes]) -> list[str]:
@@ -170,7 +170,7 @@ class _Tracks:
         if (event.ph, event.name) == ("M", "process_name") and str(event.args.name).startswith("SCALAR"):
             self._scalar_processes.add(event.pid)
         # A lane that goes by a number may be named only later, so its operands are kept in case.
-        plain_scalar = event.tid in ("SCALAR", "FLOWCTRL") or event.pid in self._scalar_processes
+        plain_scalar = event.tid in ("SCALAR", "FLOWCTRL", "ALL") or event.pid in self._scalar_processes
         track = len(self.earliest)
         self.keeps_operands[track] = event.ph != "E" and (not plain_scalar or bool(_SETS_STATE.search(event.name)))
         self.is_half[track], self.since[track] = event.ph in ("B", "E"), inf

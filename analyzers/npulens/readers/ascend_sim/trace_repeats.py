@@ -5,14 +5,13 @@ A long trace is loops, so this spares nearly all its events from being decoded.
 
 import re
 from array import array
-from itertools import repeat
 from typing import TypeVar
 
 import numpy as np
 from msgspec import Struct
 from msgspec.json import Decoder
 
-from npulens.model.columns import NONE, Floats, Ints, column_of, marked
+from npulens.model.columns import NONE, Floats, Ints, marked
 from npulens.readers.ascend_sim.trace_text import ADDRESS_BYTES, Outline, outline
 from npulens.readers.byte_rows import stands_at
 
@@ -71,7 +70,7 @@ class Repeats:
             self._forget()
         found = chunk.outline
         rows = np.flatnonzero(marked(events, len(chunk.track))[found.regular])
-        for mark, row in {found.marks[row]: row for row in rows.tolist()}.items():
+        for mark, row in {found.marks[found.mark[row]]: row for row in rows.tolist()}.items():
             event = found.regular.item(row)
             begin, mark_begin = found.begins.item(event), found.mark_begins.item(row)
             if mark not in self._rows and (parts := _INSTRUCTION.fullmatch(chunk.data, begin, found.ends.item(event))):
@@ -88,7 +87,7 @@ class Repeats:
     def _looked_up(self, data: bytes, found: Outline) -> Chunk:
         size, regular = len(found.begins), found.regular
         row, start, mark_begins = np.zeros(size, np.intp), np.zeros(size), found.begins.copy()
-        row[regular] = column_of(list(map(self._rows.get, found.marks, repeat(0))), "q")
+        row[regular] = np.array([self._rows.get(mark, 0) for mark in found.marks])[found.mark]
         start[regular], mark_begins[regular] = found.start, found.mark_begins
         track, begins, ends = np.asarray(self._places).reshape(-1, 3).take(row, axis=0).T
         begins, ends = begins + found.begins, ends + mark_begins

@@ -12,11 +12,10 @@ import numpy as np
 from msgspec import Struct
 
 from npulens.model.columns import Floats, Ints, column_of
-from npulens.readers.byte_rows import after_last, begin_with, first_places, rows_at
+from npulens.readers.byte_rows import after_last, begin_with, few_texts, first_places, rows_at
 
 #: A mark begins this far before the end of `args`: room for an address of 16 digits, with its quotes.
 ADDRESS_BYTES = 20
-_LONGEST_MARK = 255
 #: A double takes 24 characters at most.
 _NUMBER_BYTES = 32
 _NUMBERS = msgspec.json.Decoder(list[float])
@@ -27,9 +26,11 @@ class Outline(Struct, frozen=True):
 
     begins: Ints
     ends: Ints
+    marks: list[bytes]
     #: The events that seem to be laid out as above. The columns below have a row for each of these.
     regular: Ints
-    marks: list[bytes]
+    #: Its place in `marks`.
+    mark: Ints
     mark_begins: Ints
     start: Floats
 
@@ -47,8 +48,6 @@ def outline(data: bytes, begin: int, end: int) -> Outline | None:
 
     numbers = rows_at(data, ends[rows] - _NUMBER_BYTES, _NUMBER_BYTES)
     digits = after_last(numbers == ord(":")) - 1
-    mark_begins = closes[last[rows] - 1] - ADDRESS_BYTES
-    lengths = ends[rows] - 1 - digits - mark_begins
     # Each row ends in a brace. With a comma for that, and spaces for what precedes the number, they are a JSON list.
     before = first_places(_NUMBER_BYTES - 1 - digits, _NUMBER_BYTES)
     numbers ^= (numbers ^ np.uint8(ord(" "))) & before
@@ -57,9 +56,9 @@ def outline(data: bytes, begin: int, end: int) -> Outline | None:
         start = _NUMBERS.decode(b"[" + numbers.tobytes())
     except msgspec.DecodeError:
         return None
-    if len(start) != len(rows) or lengths.max() > _LONGEST_MARK:
+    if len(start) != len(rows):
         return None
 
-    width = int(lengths.max())
-    marks = (rows_at(data, mark_begins, width) & first_places(lengths, width)).view(f"S{width}")[:, 0].tolist()
-    return Outline(np.append(begin, ends[:-1] + 1), ends, rows, marks, mark_begins, column_of(start, "d"))
+    mark_begins = np.maximum(closes[last[rows] - 1] - ADDRESS_BYTES, 0)
+    marks, mark = few_texts(data, mark_begins, ends[rows] - 1 - digits)
+    return Outline(np.append(begin, ends[:-1] + 1), ends, marks, rows, mark, mark_begins, column_of(start, "d"))

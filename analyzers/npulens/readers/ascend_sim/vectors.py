@@ -25,10 +25,10 @@ _ALL_LANES = (1 << 64) - 1
 
 
 def decode_vectors(run: Run, operands: Ints, texts: list[str]) -> VectorWork:
-    code = run.sites.code[run.events.site]
+    has_operands, site, core = operands != NONE, run.events.site, run.site_cores()
 
     def executions(chosen: list[bool]) -> Ints:
-        return np.flatnonzero(np.array(chosen, bool)[code] & (operands != NONE))
+        return np.flatnonzero(run.of_events(np.array(chosen, bool)[run.sites.code]) & has_operands)
 
     events = executions(
         [bool(_TWO_SOURCES.fullmatch(each.name) or _ONE_SOURCE.fullmatch(each.name)) for each in run.codes]
@@ -42,10 +42,11 @@ def decode_vectors(run: Run, operands: Ints, texts: list[str]) -> VectorWork:
         executions([half == 1 for half in halves]),
     )
     # The mode and the two halves of the mask that each instruction ran under: the last set on its core.
-    core = run.site_cores()[run.events.site]
     before = [latest(each, each, events) for each in setters]
-    state = [np.where((last != NONE) & (core[last] == core[events]), operands[last], NONE) for last in before]
-    columns = [code[events], operands[events], *state]
+    state = [
+        np.where((last != NONE) & (core[site[last]] == core[site[events]]), operands[last], NONE) for last in before
+    ]
+    columns = [run.sites.code[site[events]], operands[events], *state]
     position = np.zeros(len(events), np.int64)
     for column in columns:
         _, first, position = np.unique(
