@@ -1,6 +1,8 @@
 """The whole analysis of one run: what does not depend on a workspace, and so can be cached."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -13,6 +15,7 @@ from npulens.analysis.occupancy import busy_by_event
 from npulens.analysis.waits import Waits, waits_by_site
 from npulens.model.columns import Ints, total_by
 from npulens.model.run import Run
+from npulens.model.spare_cores import EVENT_BYTES, side_by_side
 
 
 class Timing(Struct, frozen=True, dict=True):
@@ -41,9 +44,8 @@ def measure(run: Run) -> Costs:
     if not len(run.events):
         nothing = np.zeros(len(run.sites), np.int64)
         return Costs(run, nothing, nothing if run.measured is None else run.sites.summed, None)
-    # A trace's rounding can stretch one cycle to two; the exact sum bounds that.
-    busy = np.minimum(total_by(run.events.site, busy_by_event(run), len(run.sites)), run.sites.summed)
-    graph = build_graph(run)
+    jobs: list[Callable[[], Any]] = [partial(build_graph, run), partial(_busy, run)]
+    graph, busy = side_by_side(jobs, EVENT_BYTES * len(run.events))
     path = device_path(run, run.framework, graph) if run.framework else critical_path(run, graph)
     idle = device_idle(run, run.framework, graph, path) if run.framework else idle_by_cause(run, path)
     return Costs(
@@ -52,3 +54,8 @@ def measure(run: Run) -> Costs:
         busy,
         Timing(graph, path, waits_by_site(run, graph), idle, graph.elapsed),
     )
+
+
+def _busy(run: Run) -> Ints:
+    """A trace's rounding can stretch one cycle to two; the exact sum bounds that."""
+    return np.minimum(total_by(run.events.site, busy_by_event(run), len(run.sites)), run.sites.summed)

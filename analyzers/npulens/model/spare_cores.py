@@ -7,6 +7,8 @@ from typing import Any, Protocol, TypeVar
 
 #: Less input than this is read in about the time that it takes to hand it over.
 LEAST_SHARE_BYTES = 8 << 20
+#: A step of the analysis takes about as long over one event as a reader does over this many bytes.
+EVENT_BYTES = 100
 
 Result = TypeVar("Result")
 

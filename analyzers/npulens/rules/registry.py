@@ -7,12 +7,9 @@ from functools import cache, partial
 from npulens import rules
 from npulens.model.finding import Finding
 from npulens.model.settings import Settings
-from npulens.model.spare_cores import side_by_side
+from npulens.model.spare_cores import EVENT_BYTES, side_by_side
 from npulens.model.structs import replace
 from npulens.rules.rule import Evidence, Rule
-
-#: The rules take about as long over one event as a reader does over this many bytes.
-EVENT_BYTES = 100
 
 
 @cache

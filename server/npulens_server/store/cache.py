@@ -28,18 +28,18 @@ EVENTS_PER_CODE = 8
 
 
 def costs_and_finder(
-    found: Found, options: ReadOptions, advance: Advance, most_mib: float
+    found: Found, options: ReadOptions, advance: Advance, most_mib: float, mapped: bool
 ) -> tuple[Costs, Callable[[Evidence, Settings], tuple[Finding, ...]]]:
     """A run's costs, and what runs the rules on them. A cache of size 0 is neither read nor written."""
     if not most_mib:
         return read_costs(found, options, advance), find
-    return cached_costs(found, options, advance, most_mib), partial(_findings, found, options, most_mib)
+    return cached_costs(found, options, advance, most_mib, mapped), partial(_findings, found, options, most_mib)
 
 
-def cached_costs(found: Found, options: ReadOptions, advance: Advance, most_mib: float) -> Costs:
+def cached_costs(found: Found, options: ReadOptions, advance: Advance, most_mib: float, mapped: bool = False) -> Costs:
     path = _path(".run", found, options)
     with suppress(OSError, ValueError):
-        cached: Costs = _load(path, Costs)
+        cached: Costs = _load(path, Costs, mapped)
         return cached
     costs = read_costs(found, options, advance)
     # What was read while a file changed, or could not be opened, is not what the key stands for.
@@ -73,8 +73,8 @@ def _path(suffix: str, *key: object) -> Path:
     return cache_folder() / "runs" / (digest.hexdigest()[:32] + suffix)
 
 
-def _load(path: Path, kind: Any) -> Any:
-    value = read_entry(path, kind)
+def _load(path: Path, kind: Any, mapped: bool = False) -> Any:
+    value = read_entry(path, kind, mapped)
     with suppress(OSError):
         _mark_used(path)
     return value

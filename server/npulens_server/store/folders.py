@@ -100,7 +100,7 @@ def _installed() -> tuple[tuple[str, int, int], ...]:
 def _mark(files: tuple[tuple[str, int, int], ...]) -> str:
     mark = hashlib.sha256()
     for path, _, _ in files:
-        with suppress(OSError), open(path, "rb") as file:
+        with suppress(OSError), open(path, "rb", buffering=0) as file:
             mark.update(file.read())
     return mark.hexdigest()[:8]
 

@@ -26,17 +26,24 @@ def stored_view(
     use_cache: bool = True,
     use_history: bool = True,
 ) -> tuple[RunView, Costs]:
-    view, costs, _ = stored_placing(candidate, workspace, options, advance, use_cache)
+    """For a command or a worker, which is soon done with the costs."""
+    view, costs, _ = stored_placing(candidate, workspace, options, advance, use_cache, mapped=True)
     return with_change(view, candidate, workspace) if use_history else view, costs
 
 
 def stored_placing(
-    candidate: Candidate, workspace: Workspace, options: ReadOptions, advance: Advance, use_cache: bool
+    candidate: Candidate,
+    workspace: Workspace,
+    options: ReadOptions,
+    advance: Advance,
+    use_cache: bool,
+    mapped: bool = False,
 ) -> tuple[RunView, Costs, Placement]:
     options = replace(options, limits=workspace.settings.limits)
     workspace = with_store(workspace)
     with lending(spare_cores()):
-        costs, find = costs_and_finder(candidate.found, options, advance, workspace.settings.cache.size_mib * use_cache)
+        most_mib = workspace.settings.cache.size_mib * use_cache
+        costs, find = costs_and_finder(candidate.found, options, advance, most_mib, mapped)
         placement = pipeline.place_run(candidate, costs, workspace)
         view = replace(pipeline.view_run(candidate, costs, workspace, placement, find), core=options.core)
     for file in view.files:
