@@ -2,6 +2,7 @@
 
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from npulens.analysis.costs import measure
 from npulens.analysis.occupancy import share_out
 from npulens.analysis.replay import Change, replay
 from npulens.model.clock import Clock
+from npulens.model.columns import NONE
 from npulens.model.run import Cause, Code, Events, Lane, Links, Role, Run, Sites
 from tests.support.runs import assert_adds_up, by_line, costs_of, land, run_of
 from tests.support.simulator import Kernel
@@ -103,6 +105,37 @@ def test_dropping_dependencies_never_makes_a_run_longer(run, data):
     graph = measure(run).timing.graph
     dropped = data.draw(st.sets(st.integers(0, len(graph.source) - 1)))
     assert replay(graph, Change(dropped=np.array(sorted(dropped), int))) <= graph.elapsed
+
+
+def replayed_node_by_node(graph, change):
+    time, lag = graph.time - graph.time.min(), graph.lag()
+    np.subtract.at(lag, change.shortened, change.shortened_by)
+    lag[graph.pinned] = 0
+    edges = [edge for at, edge in enumerate(zip(graph.source, graph.target, strict=True)) if at not in change.dropped]
+    edges += [
+        (a, b) for a, b in zip(change.added_source, change.added_target, strict=True) if (time[a], a) < (time[b], b)
+    ]
+    replayed = {}
+    for node in np.argsort(time, kind="stable"):
+        is_fixed = (graph.last_cause[node] == NONE or node in graph.pinned) and node not in graph.cut_short
+        arrivals = [replayed[source] + max(lag[node], 0) for source, target in edges if target == node]
+        replayed[node] = max([time[node] * is_fixed, *arrivals])
+    return max(replayed.values())
+
+
+@settings(max_examples=300)
+@given(lawless_runs(), st.sampled_from([1, 3, 8, 1 << 16]), st.data())
+def test_a_replay_in_parts_of_any_size_equals_one_done_node_by_node(run, part_nodes, data):
+    graph = measure(run).timing.graph
+    node = st.integers(0, len(graph.time) - 1)
+
+    def pairs(first, second):
+        return np.array(data.draw(st.lists(st.tuples(first, second))), int).reshape(-1, 2).T
+
+    dropped = np.array(data.draw(st.lists(st.integers(0, len(graph.source) - 1))), int)
+    change = Change(dropped, *pairs(node, node), *pairs(node, st.integers(0, 40)))
+    with mock.patch("npulens.analysis.replay.PART_NODES", part_nodes):
+        assert replay(graph, change) == replayed_node_by_node(graph, change)
 
 
 @given(st.lists(st.tuples(st.integers(0, 60), st.integers(0, 25)), max_size=15))

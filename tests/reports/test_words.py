@@ -2,11 +2,14 @@ import ast
 import re
 from pathlib import Path
 
+import msgspec
 import pytest
 from markdown_it import MarkdownIt
 
 from npulens.model.clock import Clock
 from npulens.model.message import say
+from npulens.reports.language import LANGUAGES
+from npulens.reports.sections import entries
 from npulens.reports.words import PLACEHOLDER, catalogue, markdown, percent, plain
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -75,3 +78,10 @@ def test_a_share_is_never_rounded_to_nothing_or_to_everything():
         "99.7%",
         "100%",
     ]
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_reading_by_sections_misses_nothing_of_the_files(language):
+    files = (ROOT / "analyzers/npulens/reports/catalogue" / language).iterdir()
+    tables = [table for file in files for table in msgspec.toml.decode(file.read_bytes()).items()]
+    assert entries(language) == {f"{name}.{key}": words for name, table in tables for key, words in table.items()}

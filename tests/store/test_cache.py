@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from unittest import mock
 
 import numpy as np
@@ -79,15 +81,34 @@ def test_a_run_larger_than_the_cache_is_not_kept_and_puts_out_no_other(tmp_path,
     assert list(cache_folder().rglob("*.run")) == [entry]
 
 
-@pytest.mark.parametrize("at", [200, 5000, -1])
-def test_any_changed_byte_of_a_column_is_noticed(tmp_path, at):
-    Entry(np.arange(1500)).write(path := tmp_path / "entry")
-    assert read_entry(path, Ints).tolist() == list(range(1500))
+@pytest.mark.parametrize(("rows", "mapped"), [(1500, False), (1_100_000, False), (1_100_000, True)])
+@pytest.mark.parametrize("at", [200, 5000, -1, None])
+def test_any_changed_or_lost_byte_of_a_column_is_noticed(tmp_path, at, rows, mapped):
+    columns, kind = (np.arange(3, dtype=np.int8), np.arange(rows)), tuple[Ints, Ints]
+    entry = Entry(columns)
+    entry.write(path := tmp_path / "entry")
+    assert entry.size == path.stat().st_size
+    assert all(map(np.array_equal, read_entry(path, kind, mapped), columns))
     data = bytearray(path.read_bytes())
-    data[at] ^= 1
+    if at is None:
+        del data[-8:]
+    else:
+        data[at] ^= 1
     path.write_bytes(data)
-    with pytest.raises(ValueError, match="damaged"):
-        read_entry(path, Ints)
+    with pytest.raises(ValueError, match=r"damaged|smaller"):
+        read_entry(path, kind, mapped)
+
+
+def test_opening_a_run_again_loads_neither_its_reader_nor_the_rules(tmp_path):
+    make_project(tmp_path, run=None)
+    write_profile(simulate(scale_add(tiles=100)), tmp_path / RUN)
+    code = "import sys; from npulens_server.cli.main import main; main(); print(*sys.modules, file=sys.stderr)"
+    command = [sys.executable, "-c", code, "analyze", "--json", tmp_path]
+    first, again = (subprocess.run(command, capture_output=True, text=True, check=True) for _ in range(2))
+    slow = {"npulens.readers.ascend_sim.merge", "npulens.rules.full_barrier"}
+    assert slow <= set(first.stderr.split())
+    assert not (slow | {"npulens.readers.pulsar2.merge", "npulens.sources.alignment"}) & set(again.stderr.split())
+    assert again.stdout == first.stdout
 
 
 def test_findings_are_kept_until_the_source_or_the_settings_change(tmp_path, capsys):

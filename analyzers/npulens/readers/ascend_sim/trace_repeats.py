@@ -20,10 +20,12 @@ _INSTRUCTION = re.compile(
     rb'\{"args":\{"code":"[^"]*","detail":"([^"]*)","pc_addr":"\w{1,%d}"\},' % (ADDRESS_BYTES - 2)
     + rb'(?:"cname":"\w*",)?"dur":[^,]*,"name":"[^"]*","ph":"X","pid":[^,]*,"tid":[^,]*,"ts":[^,]*\}'
 )
-#: After a chunk with few repeats, up to this many are passed over: twice as many each time.
-_LONGEST_PAUSE = 64
+#: A trace that is no longer than this is not worth learning.
+FIRST_BYTES = 2 << 20
+#: The search is given up once the text of unknown events exceeds that of known ones by this much.
+WASTED_BYTES = 64 << 20
 #: They take about 250 bytes each. Past this, they are learnt anew.
-_MOST_MARKS = 1 << 17
+_MOST_MARKS = 1 << 18
 
 Event = TypeVar("Event")
 
@@ -50,18 +52,17 @@ class Chunk(Struct, frozen=True):
 
 class Repeats:
     def __init__(self) -> None:
-        self._pause, self._pausing = 0, 0
+        self._offered, self._wasted = 0, 0.0
         self._forget()
 
     def among(self, data: bytes, begin: int, end: int) -> Chunk | None:
-        if self._pausing:
-            self._pausing -= 1
+        self._offered += end - begin
+        if self._offered <= FIRST_BYTES or self._wasted > WASTED_BYTES:
             return None
         found = outline(data, begin, end)
         chunk = self._looked_up(data, found) if found else None
-        pays = chunk is not None and 2 * np.count_nonzero(chunk.track != NONE) >= len(chunk.track)
-        self._pausing = 0 if pays else self._pause
-        self._pause = 0 if pays else min(2 * self._pause + 1, _LONGEST_PAUSE)
+        unknown = float(np.mean(chunk.track == NONE)) if chunk else 1.0
+        self._wasted = max(self._wasted + (2 * unknown - 1) * (end - begin), 0)
         return chunk
 
     def learn(self, chunk: Chunk, events: Ints) -> None:
