@@ -58,7 +58,7 @@ def read_costs(found: Found, options: ReadOptions, advance: Advance = unobserved
     bytes(min(found.size, _LARGEST_CHUNKS_BYTES))
     try:
         with limited_by(options.limits):
-            return measure(all_readers()[found.kind].load()(found, options, advance))
+            return measure(all_readers()[found.kind].read(found, options, advance))
     except OSError as error:
         raise BadInput(os_problem(found.path, error)) from error
 

@@ -63,6 +63,16 @@ class Identity(Struct, frozen=True):
 Read = Callable[[Found, ReadOptions, Advance], Run]
 
 
+class OnUse(Struct, frozen=True):
+    """Stands for the `read` of a module. Finding runs takes every reader, and opening one takes one, or the cache."""
+
+    module: str
+
+    def __call__(self, found: Found, options: ReadOptions, advance: Advance) -> Run:
+        read: Read = importlib.import_module(self.module).read
+        return read(found, options, advance)
+
+
 class Reader(Struct, frozen=True):
     kind: str
     #: By a file's name alone: may it be this producer's? Asked of every file in a workspace.
@@ -71,15 +81,10 @@ class Reader(Struct, frozen=True):
     detect: Callable[[Path], Path | None]
     #: None where the files are not yet, or not alone, a run.
     identify: Callable[[Found], Identity | None]
-    #: The module that has its `read`. Finding runs needs every reader, and opening one needs one, or just the cache.
-    reading: str
+    read: Read
     #: By a file's name: the id of the message that says why this file of the producer's is not read.
     passes_over: Callable[[str], str | None] = lambda _name: None
     #: By a run's path: the other files that it is read from, which several runs may have in common.
     companions: Callable[[Path], list[Path]] = lambda _run: []
     #: By a file's path: did the producer write it, though it looks like a model or a config of the user's?
     generated: Callable[[Path], bool] = lambda _path: False
-
-    def load(self) -> Read:
-        read: Read = importlib.import_module(self.reading).read
-        return read

@@ -5,7 +5,7 @@ import pkgutil
 from functools import cache
 
 from npulens import readers
-from npulens.readers.reader import Reader
+from npulens.readers.reader import OnUse, Reader
 
 
 @cache
@@ -18,4 +18,5 @@ def all_readers() -> dict[str, Reader]:
 def load_readers() -> None:
     """For a process that will last: what it imports later may be of a newer release."""
     for reader in all_readers().values():
-        reader.load()
+        if isinstance(reader.read, OnUse):
+            importlib.import_module(reader.read.module)

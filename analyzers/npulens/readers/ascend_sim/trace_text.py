@@ -14,7 +14,7 @@ from msgspec import Struct
 from npulens.model.columns import Floats, Ints, column_of
 from npulens.readers.byte_rows import after_last, begin_with, few_texts, first_places, rows_at
 
-#: A mark begins this far before the end of `args`: room for an address of 12 digits with its quotes, and never for operands.
+#: A mark begins this far before the end of `args`: room for an address of 12 digits, and never for operands.
 ADDRESS_BYTES = 16
 #: A double takes 24 characters at most.
 _NUMBER_BYTES = 32

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from npulens.decoding import head
 from npulens.model.compared import RESULT
-from npulens.readers.reader import Found, Identity, Reader
+from npulens.readers.reader import Found, Identity, OnUse, Reader
 
 KIND = "comparison"
 
@@ -28,4 +28,4 @@ def identify(found: Found) -> Identity:
     return Identity(path.parent.name if path.name == RESULT else path.name, "", found.written)
 
 
-READER = Reader(KIND, wants, detect, identify, f"{__name__}.lines")
+READER = Reader(KIND, wants, detect, identify, OnUse(f"{__name__}.lines"))

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from npulens.decoding import decode, head
-from npulens.readers.reader import Found, Identity, Reader
+from npulens.readers.reader import Found, Identity, OnUse, Reader
 
 KIND = "onnxruntime"
 SNIFF_BYTES = 16384
@@ -32,4 +32,4 @@ def identify(found: Found) -> Identity:
     return Identity(path.name, f"{_STAMP.sub('', path.name)}|{first_input}", found.written)
 
 
-READER = Reader(KIND, wants, detect, identify, f"{__name__}.profile")
+READER = Reader(KIND, wants, detect, identify, OnUse(f"{__name__}.profile"))

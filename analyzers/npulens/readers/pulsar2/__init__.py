@@ -1,7 +1,7 @@
 """The schedule that Axera's Pulsar2 compiler writes with `--compiler.npu_perf`."""
 
 from npulens.readers.pulsar2 import layout
-from npulens.readers.reader import Reader
+from npulens.readers.reader import OnUse, Reader
 
 KIND = "pulsar2"
 READER = Reader(
@@ -9,7 +9,7 @@ READER = Reader(
     layout.wants,
     layout.detect,
     layout.identify,
-    f"{__name__}.merge",
+    OnUse(f"{__name__}.merge"),
     companions=layout.companions,
     generated=layout.generated,
 )

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from npulens.decoding import head
-from npulens.readers.reader import Found, Identity, Reader
+from npulens.readers.reader import Found, Identity, OnUse, Reader
 
 KIND = "pytorch-profiler"
 #: Enough for the log lines and the properties of eight devices, which stand before the events. Seen: 26 KB.
@@ -41,4 +41,4 @@ def identify(found: Found) -> Identity:
     return Identity(path.name, f"{_STAMP.sub('', path.name)}|{rank[1].decode() if rank else ''}", found.written)
 
 
-READER = Reader(KIND, wants, detect, identify, f"{__name__}.trace")
+READER = Reader(KIND, wants, detect, identify, OnUse(f"{__name__}.trace"))
