@@ -15,6 +15,7 @@ from npulens.model.settings import Settings
 from npulens.project import open_workspace
 from npulens.readers.discovery import Candidate, is_unchanged
 from npulens.readers.reader import FileState
+from npulens_server.daemon.memory import give_back_memory
 from npulens_server.daemon.picks import Picks
 from npulens_server.daemon.protocol import FolderStatus, Listener, Progress, Reply, Snapshot
 from npulens_server.daemon.scanner import Scanner
@@ -161,6 +162,7 @@ class Folder:
             self._woken.set()
         finally:
             advanced(None)
+            give_back_memory()
 
     def _publish(self) -> None:
         problems = [self._settings_file.problem, *self._scanner.problems, *self._schedule.failures(time.monotonic())]

@@ -98,25 +98,25 @@ def _lanes(profile: Profile) -> tuple[tuple[str, ...], tuple[Lane, ...], Ints]:
     used, task_lane = np.unique(tasks.stream * len(works) + work, return_inverse=True)
     cores = Numbering[str]()
     lanes = [
-        Lane(cores(HOST), f"thread {profile.threads[each].rpartition('/')[2]}", "host", "serial") for each in threads
+        Lane(cores[HOST], f"thread {profile.threads[each].rpartition('/')[2]}", "host", "serial") for each in threads
     ]
     for stream, stage in (divmod(each, len(works)) for each in used.tolist()):
         (device, name), role = profile.streams[stream], profile.kernels[tasks.kernel[(work == stage).argmax()]].work
-        lanes.append(Lane(cores(device), f"{name} copies" if role == "transfer" else name, role, "serial", stage))
-    return tuple(cores.values), tuple(lanes), join([host_lane, task_lane + len(threads)])
+        lanes.append(Lane(cores[device], f"{name} copies" if role == "transfer" else name, role, "serial", stage))
+    return tuple(cores), tuple(lanes), join([host_lane, task_lane + len(threads)])
 
 
 def _codes(profile: Profile) -> tuple[tuple[Code, ...], list[Activity], Ints]:
     """The codes, the activity of each, and the code of each piece and then each task."""
     titles = Numbering[tuple[str, str, bool]]()
     # An NPU numbers the names of its kernels, so there the type stands for them.
-    title = [titles((short_name(each), each.type or each.name, each.work == "transfer")) for each in profile.kernels]
-    width, tasks = len(titles.values) + 1, profile.tasks
+    title = [titles[short_name(each), each.type or each.name, each.work == "transfer"] for each in profile.kernels]
+    width, tasks, by_number = len(titles) + 1, profile.tasks, list(titles)
     of_tasks = (tasks.activity + 1) * width + np.array(title, np.int64)[tasks.kernel] + 1
     keys, code = np.unique(join([(profile.pieces.activity + 1) * width, of_tasks]), return_inverse=True)
     codes, activities, seen = [], [], Counter[str]()
     for launcher, kernel in (divmod(key, width) for key in keys.tolist()):
-        name, detail, copies = titles.values[kernel - 1] if kernel else ("", "", False)
+        name, detail, copies = by_number[kernel - 1] if kernel else ("", "", False)
         activity = profile.activities[launcher - 1] if launcher else Activity(name, 0)
         stack = profile.stacks[activity.stack]
         name = name or (f"{stack[0].function}()" if activity.name == PYTHON and stack else activity.name)

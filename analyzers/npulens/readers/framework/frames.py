@@ -33,7 +33,7 @@ class Stacks:
     def pushed(self, frame: Frame | None, onto: int) -> int:
         if frame is None:
             return onto
-        number = self._links((frame, onto)) + 1
+        number = self._links[frame, onto] + 1
         if number == len(self.values):
             self.values.append((frame, *self.values[onto]))
         return number

@@ -50,7 +50,7 @@ def host_of(op_events: HostEvents, python_events: HostEvents, launches: dict[int
 
     unit = _units(ops, stack)
     activity = [
-        numbers((name.removeprefix(ENGINE), stack[op], backward[op])) if unit[op] == op else NONE
+        numbers[name.removeprefix(ENGINE), stack[op], backward[op]] if unit[op] == op else NONE
         for op, name in enumerate(ops.names)
     ]
     idle_range, idle_function = _widest_idle(ops, [True] * len(unit)), _widest_idle(python, _have_frames(python))
@@ -62,11 +62,11 @@ def host_of(op_events: HostEvents, python_events: HostEvents, launches: dict[int
         if op != NONE and (not is_range[op] or function == NONE or exact):
             what = activity[op]
         else:
-            what = numbers((name, functions[function], False))
+            what = numbers[name, functions[function], False]
         if op != NONE and (idle_range[op] != NONE or not is_range[op]):
             return what, activity[op if idle_range[op] == NONE else unit[idle_range[op]]]
         if function != NONE and (widest := idle_function[function]) != NONE:
-            return what, numbers((_function_name(python.names[widest]), functions[widest], False))
+            return what, numbers[_function_name(python.names[widest]), functions[widest], False]
         return what, what
 
     start, end, thread, call, function = _overlaid(ops, python, np.array([*unit, NONE]), span)
@@ -79,7 +79,7 @@ def host_of(op_events: HostEvents, python_events: HostEvents, launches: dict[int
         op_events.start, op_events.end, op_events.name, op_events.shapes, own_time, np.array(activity, np.int64)
     )
     grain: Grain = "line" if exact else "function" if any(functions) else "none"
-    activities = [Activity(*each) for each in numbers.values]
+    activities = [Activity(*each) for each in numbers]
     return Host(calls, _merged(Pieces(start, end, thread, what, call, cause)), stacks.values, activities, grain)
 
 

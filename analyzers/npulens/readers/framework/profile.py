@@ -1,7 +1,7 @@
 """A framework's profile, whoever wrote it. Times are nanoseconds from its first event."""
 
 from collections.abc import Hashable
-from typing import Generic, Literal, TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 from msgspec import Struct
@@ -24,17 +24,11 @@ Value = TypeVar("Value", bound=Hashable)
 Table = TypeVar("Table", "Calls", "Pieces", "Tasks")
 
 
-class Numbering(Generic[Value]):
+class Numbering(dict[Value, int]):
     """Gives equal values the same number, counting from 0."""
 
-    def __init__(self) -> None:
-        self.values: list[Value] = []
-        self._numbers: dict[Value, int] = {}
-
-    def __call__(self, value: Value) -> int:
-        number = self._numbers.setdefault(value, len(self.values))
-        if number == len(self.values):
-            self.values.append(value)
+    def __missing__(self, value: Value) -> int:
+        number = self[value] = len(self)
         return number
 
 

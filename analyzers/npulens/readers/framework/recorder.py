@@ -68,7 +68,7 @@ class Recorder:
         elif kind == Kind.OPERATOR and "::" not in name and sequence < 0 and forward_thread <= 0:
             kind = Kind.RANGE  # torch_npu and older PyTorch record ranges as operators
         text = self._texts
-        self._host.extend((start, end, self._threads(thread), kind, text(name), text(stack), text(shapes)))
+        self._host.extend((start, end, self._threads[thread], kind, text[name], text[stack], text[shapes]))
         self._host.extend((_bounded(sequence), _bounded(forward_thread), _bounded(order)))
 
     def task(
@@ -77,8 +77,8 @@ class Recorder:
         if not 0 <= start <= end < LARGEST:
             self.untimed += 1
             return
-        thread, at, done = (self._threads(launch.thread), launch.at, launch.done) if launch else (NONE, NONE, NONE)
-        self._tasks.extend((start, end, self._streams(stream), self._kernels(kernel), thread))
+        thread, at, done = (self._threads[launch.thread], launch.at, launch.done) if launch else (NONE, NONE, NONE)
+        self._tasks.extend((start, end, self._streams[stream], self._kernels[kernel], thread))
         self._tasks.extend((_bounded(at), _bounded(done), _bounded(step)))
 
     def profile(self, device: Device) -> Profile:
@@ -97,13 +97,13 @@ class Recorder:
         tasks[5:7] = np.where(tasks[5:7] >= origin, tasks[5:7] - origin, NONE)
 
         if not self.exact_stacks:
-            host[5] = self._texts("")
+            host[5] = self._texts[""]
         # Numbered by value, so that the order of the events in the file changes nothing.
-        texts, host[4:7] = _in_order(self._texts.values, host[4:7])
-        threads, thread_numbers = _in_order(self._threads.values, np.concatenate([host[2], tasks[4]]))
+        texts, host[4:7] = _in_order(list(self._texts), host[4:7])
+        threads, thread_numbers = _in_order(list(self._threads), np.concatenate([host[2], tasks[4]]))
         host[2], tasks[4] = np.split(thread_numbers, [len(host[2])])
-        streams, tasks[2] = _in_order(self._streams.values, tasks[2])
-        kernels, tasks[3] = _in_order(self._kernels.values, tasks[3])
+        streams, tasks[2] = _in_order(list(self._streams), tasks[2])
+        kernels, tasks[3] = _in_order(list(self._kernels), tasks[3])
         host = host[:, np.lexsort((host[4], host[9], host[3], -host[1], host[0], host[2]))]
         columns: list[Ints] = list(tasks[:, np.lexsort(tasks[::-1])])
         start, end, stream, kernel, thread, at, launched, step = columns
