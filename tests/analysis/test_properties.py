@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from npulens.analysis.costs import measure
 from npulens.analysis.occupancy import share_out
@@ -111,7 +112,7 @@ def replayed_node_by_node(graph, change):
     time, lag = graph.time - graph.time.min(), graph.lag()
     np.subtract.at(lag, change.shortened, change.shortened_by)
     lag[graph.pinned] = 0
-    edges = [edge for at, edge in enumerate(zip(graph.source, graph.target, strict=True)) if at not in change.dropped]
+    edges = [(graph.source[at], graph.target[at]) for at in range(graph.first_implied) if at not in change.dropped]
     edges += [
         (a, b) for a, b in zip(change.added_source, change.added_target, strict=True) if (time[a], a) < (time[b], b)
     ]
@@ -136,6 +137,15 @@ def test_a_replay_in_parts_of_any_size_equals_one_done_node_by_node(run, part_no
     change = Change(dropped, *pairs(node, node), *pairs(node, st.integers(0, 40)))
     with mock.patch("npulens.analysis.replay.PART_NODES", part_nodes):
         assert replay(graph, change) == replayed_node_by_node(graph, change)
+
+
+@settings(max_examples=300)
+@given(lawless_runs(), st.data())
+def test_implied_edges_change_no_replay(run, data):
+    graph = measure(run).timing.graph
+    nodes = np.array(data.draw(st.lists(st.integers(0, len(graph.time) - 1))), int)
+    change = Change(shortened=nodes, shortened_by=np.full(len(nodes), 30))
+    assert replay(graph, change) == replay(replace(graph, first_implied=len(graph.source)), change)
 
 
 @given(st.lists(st.tuples(st.integers(0, 60), st.integers(0, 25)), max_size=15))

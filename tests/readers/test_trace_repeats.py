@@ -1,5 +1,6 @@
 """An event that is known by its text must come out as the decoder would have given it. The traces are synthetic."""
 
+import gzip
 import json
 import random
 from unittest import mock
@@ -10,7 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from npulens.readers.ascend_sim import trace_repeats
+from npulens.readers.ascend_sim.trace_events import Event, gather
 from npulens.readers.byte_rows import few_texts
+from npulens.readers.chrome_trace import ChromeTrace
 from tests.fuzz.mutations import mutate
 from tests.support.example import scale_add
 from tests.support.repeats import assert_shortcut_agrees, read_events
@@ -103,6 +106,14 @@ def test_a_stray_quote_in_what_counts_is_reported(part):
     data = written([instruction(turn) for turn in range(400)])
     at = data.index(part, len(data) // 3) + len(part)
     assert read_events(data[:at] + b'"' + data[at:], shortcut=True)[0].problems
+
+
+def test_a_zipped_trace_that_is_cut_loses_no_more_than_to_the_decoder(tmp_path):
+    packed = gzip.compress(written([instruction(turn) for turn in range(30_000)]))
+    (path := tmp_path / "trace.json.gz").write_bytes(packed[: len(packed) * 9 // 10])
+    quick, decoded = ChromeTrace(path, Event), ChromeTrace(path, Event)
+    assert len(gather(quick.read).track) == sum(map(len, decoded)) > 20_000
+    assert [each.message.id for each in quick.problems] == ["json.bad-gzip"]
 
 
 def test_damaged_traces(trace):

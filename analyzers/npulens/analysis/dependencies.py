@@ -46,8 +46,9 @@ def build_graph(run: Run) -> Graph:
     cores = [(part.start + np.flatnonzero(~nested[part])).astype(np.int32) for part in run.core_slices()]
     edges = list(_recorded(run))
     fetched_late = marked(run.fetch_misses, len(run.events))
+    implied: list[Edges] = []
     for events in cores:
-        edges += _core_edges(facts, events)
+        edges += _core_edges(facts, events, implied)
         edges += _final_drain(facts, events, fetched_late, rounding)
     if rounding:
         _mend(time, edges, rounding)
@@ -61,7 +62,9 @@ def build_graph(run: Run) -> Graph:
     answered = marked(join([target for _, target, cause in edges if cause >= Cause.FLAG]), len(time))
     waits = end_node(np.flatnonzero(facts.waiting))
     del facts, cores
-    graph = Graph(time, *_joined(edges), last_cause, waits[~answered[waits]], no_ints())
+    needed = sum(len(source) for source, _, _ in edges)
+    edges += [each[:3] for each in _forwards(time, implied)]
+    graph = Graph(time, *_joined(edges), needed, last_cause, waits[~answered[waits]], no_ints())
     return graph if run.complete else replace(graph, cut_short=_cut_short(run, graph))
 
 
@@ -110,11 +113,19 @@ def _recorded(run: Run) -> Iterator[Edges]:
         yield end_node(run.links.source[links]), node(run.links.target[links]), Cause(cause)
 
 
-def _core_edges(facts: _Facts, events: Ints) -> Iterator[Edges]:
+def _core_edges(facts: _Facts, events: Ints, implied: list[Edges]) -> Iterator[Edges]:
+    """Those that follow from others go into `implied`."""
+
+    def needed(edges: Edges, follows: Bools) -> Edges:
+        """`follows` has a row for each edge but the first."""
+        (source, target, cause), follows = edges, np.append(False, follows)[: len(edges[0])]
+        implied.append((source[follows], target[follows], cause))
+        return source[~follows], target[~follows], cause
+
     in_stream = facts.in_stream[events]
     stream, handed = events[in_stream], np.flatnonzero(~in_stream)
     yield from _in_order(facts, stream[:-1], stream[1:])
-    yield _issued(facts, stream, events[handed], handed - np.arange(1, len(handed) + 1))
+    yield needed(*_issued(facts, stream, events[handed], handed - np.arange(1, len(handed) + 1)))
 
     full_barriers = stream[facts.full_barrier[stream]]
     for positions in members(facts.lane[events]).values():
@@ -131,10 +142,10 @@ def _core_edges(facts: _Facts, events: Ints) -> Iterator[Edges]:
         if len(passive):
             yield _ending_after(lane[running_argmax(facts.end[lane])[passive - 1]], lane[passive], Cause.UNIT)
         if len(full_barriers):
-            yield _drains(facts, lane[~is_barrier], full_barriers)
+            yield needed(*_drains(facts, lane[~is_barrier], full_barriers))
 
 
-def _issued(facts: _Facts, stream: Ints, handed: Ints, issuer: Ints) -> Edges:
+def _issued(facts: _Facts, stream: Ints, handed: Ints, issuer: Ints) -> tuple[Edges, Bools]:
     """`issuer` is the place in the stream of each one's, or NONE."""
     handed, issuer = handed[issuer != NONE], stream[issuer[issuer != NONE]]
     lane, start, released = facts.lane[handed], facts.start[handed], facts.start[issuer]
@@ -142,8 +153,7 @@ def _issued(facts: _Facts, stream: Ints, handed: Ints, issuer: Ints) -> Edges:
     implied = (issuer[1:] == issuer[:-1]) & (lane[1:] == lane[:-1]) & ~facts.own_barrier[handed[1:]]
     implied &= (released[1:] < start[:-1]) & (start[:-1] <= start[1:])
     implied &= ~facts.blocking[issuer[1:]] & ~facts.blocking[handed[:-1]]
-    needed = np.flatnonzero(np.append(True, ~implied)[: len(handed)])
-    return facts.release(issuer[needed]), start_node(handed[needed]), Cause.ISSUE
+    return (facts.release(issuer), start_node(handed), Cause.ISSUE), implied
 
 
 def _in_order(facts: _Facts, before: Ints, after: Ints) -> Iterator[Edges]:
@@ -162,15 +172,14 @@ def _ending_after(earlier: Ints, later: Ints, cause: Cause) -> Edges:
     return end_node(earlier), end_node(later), cause
 
 
-def _drains(facts: _Facts, lane: Ints, barriers: Ints) -> Edges:
+def _drains(facts: _Facts, lane: Ints, barriers: Ints) -> tuple[Edges, Bools]:
     """Each barrier ends after whichever earlier event of the lane ends last."""
     earlier = np.searchsorted(lane, barriers) - 1
     barriers, last = barriers[earlier >= 0], lane[running_argmax(facts.end[lane])[earlier[earlier >= 0]]]
     # A pipe that rests through a loop is waited for in the first pass. A change takes all passes or none.
     site, end = facts.site[barriers], facts.end[barriers]
     again = (last[1:] == last[:-1]) & (site[1:] == site[:-1]) & (facts.end[last[1:]] < end[:-1]) & (end[:-1] < end[1:])
-    needed = np.flatnonzero(np.append(True, ~again)[: len(last)])
-    return _ending_after(last[needed], barriers[needed], Cause.DRAIN)
+    return _ending_after(last, barriers, Cause.DRAIN), again
 
 
 def _final_drain(facts: _Facts, events: Ints, fetched_late: Bools, rounding: int) -> Iterator[Edges]:

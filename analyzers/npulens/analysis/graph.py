@@ -33,6 +33,8 @@ class Graph(Struct, frozen=True, dict=True):
     source: Ints
     target: Ints
     cause: Ints
+    #: The edges from this one on follow from the others, so a replay passes them over.
+    first_implied: int
     #: For each node, the source of the edge that arrived last, or NONE.
     last_cause: Ints
     #: The ends of waits whose cause was not recorded. Unless `cut_short`, no change brings them forward.

@@ -85,7 +85,8 @@ def _further_edges(graph: Graph, change: Change, loose: Bools) -> tuple[Ints, In
     forwards = graph.time[source] + (source >= target) <= graph.time[target]
     sources, targets = [source[forwards].astype(np.int32)], [target[forwards].astype(np.int32)]
     kept, parent = ~marked(change.dropped, len(graph.source)), np.where(loose, NONE, graph.last_cause)
-    for part in blocks(len(kept)):
+    kept[graph.first_implied :] = False
+    for part in blocks(graph.first_implied):
         source, target = graph.source[part], graph.target[part]
         further = np.flatnonzero((parent[target] != source) & kept[part])
         sources.append(source[further])

@@ -60,7 +60,8 @@ class ChromeTrace(Generic[Event]):
     def read(self, shortcut: Shortcut | None = None) -> Iterator[list[Event]]:
         try:
             with open_bytes(self.path) as file:
-                yield from self.batches(file, shortcut)
+                # The read that meets the cut in a zipped file loses all that it had unpacked, so those stay short.
+                yield from self.batches(file, shortcut, SHORTCUT_CHUNKS if file.seekable() else 1)
         except GZIP_ERRORS as error:
             self.problems.append(problem(self.path, "json.bad-gzip", cause=str(error)))
 
@@ -87,12 +88,14 @@ class ChromeTrace(Generic[Event]):
                 return found
         return {}
 
-    def batches(self, file: BinaryIO, shortcut: Shortcut | None = None) -> Iterator[list[Event]]:
+    def batches(
+        self, file: BinaryIO, shortcut: Shortcut | None = None, most_chunks: int = SHORTCUT_CHUNKS
+    ) -> Iterator[list[Event]]:
         rest, chunks = self._skip_header(file), 1
         while True:
             more = self._read(file, max(chunks * CHUNK_BYTES, len(rest)))
             events, rest = self._take(rest + more, not more, shortcut)
-            chunks = SHORTCUT_CHUNKS if shortcut and not events else 1
+            chunks = most_chunks if shortcut and not events else 1
             yield events
             if self.closed or not more:
                 break

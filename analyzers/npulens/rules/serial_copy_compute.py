@@ -6,7 +6,7 @@ from npulens.analysis.barriers import drain_edges, guarded_by, ordering_edges
 from npulens.analysis.graph import event_of
 from npulens.analysis.occupancy import covered, share_out
 from npulens.analysis.replay import Change, gain
-from npulens.model.columns import NONE, Ints, join, members
+from npulens.model.columns import NONE, Ints, join, marked, members
 from npulens.model.finding import Finding
 from npulens.model.message import say
 from npulens.model.run import WORKING, Cause, Role, Run
@@ -43,7 +43,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     saved = gain(graph, change)
     wall = evidence.timing.event_wall
     copy, computed = (on_a_line(evidence, culprits(evidence, each, wall[each])) for each in (copies, compute))
-    waits = event_of(graph.target[change.dropped])
+    waits = event_of(np.flatnonzero(marked(graph.target[change.dropped], len(graph.time))))
     wait = culprits(evidence, waits, (run.events.end - run.events.start)[waits])[0]
     times = {"copy": evidence.amount(copy_time), "compute": evidence.amount(compute_time)}
     advice = "serial-copy-compute.use-queues" if len(barriers[0]) else "serial-copy-compute.advice"

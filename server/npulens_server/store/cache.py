@@ -98,10 +98,11 @@ def _mark_used(path: Path) -> None:
 
 def _trim(folder: Path, most: int) -> None:
     entries = []
-    for path in folder.iterdir():
-        with suppress(FileNotFoundError):  # another process trims too
-            entries.append((path.stat(), path))
+    with os.scandir(folder) as listing:
+        for entry in listing:
+            with suppress(FileNotFoundError):  # another process trims too
+                entries.append((entry.stat(), entry.path))
     for status, path in sorted(entries, key=lambda each: -each[0].st_mtime_ns):
         most -= status.st_size
         if most < 0:
-            path.unlink(missing_ok=True)
+            Path(path).unlink(missing_ok=True)
