@@ -24,7 +24,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(BENCHMARKS)} (default: all)")
     parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="the real files")
-    parser.add_argument("--repeats", type=int, default=3, help="of each timed command")
+    parser.add_argument("--repeats", type=int, default=5, help="of each timed command")
     parser.add_argument("--msopgen", type=shlex.split, default=[], metavar="COMMAND")
     parser.add_argument("--msprof-analyze", type=shlex.split, default=[], metavar="COMMAND")
     options = parser.parse_args()

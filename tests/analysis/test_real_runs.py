@@ -1,8 +1,11 @@
 """The known answers of the real simulator runs."""
 
+import numpy as np
 import pytest
+from msgspec.structs import replace
 
-from npulens.analysis.replay import replay
+from npulens.analysis.replay import Change, replay
+from npulens.model.run import Cause
 from tests.support.runs import assert_adds_up, by_line, costs_of, findings, problems, run_of, vendor_rows
 
 
@@ -97,3 +100,13 @@ def test_costs_add_up_and_replay_gives_elapsed(shared, name):
     assert_adds_up(run_of(shared / "ascend" / name))
     timing = costs_of(shared / "ascend" / name).timing
     assert replay(timing.graph) == timing.elapsed
+
+
+def test_implied_edges_change_no_gain(shared):
+    graph = costs_of(shared / "ascend/add").timing.graph
+    assert graph.first_implied < len(graph.source)
+    for change in (
+        Change(dropped=np.flatnonzero(graph.cause == Cause.DRAIN)),
+        Change(shortened=np.arange(0, len(graph.time), 3), shortened_by=np.full(-(-len(graph.time) // 3), 20)),
+    ):
+        assert replay(graph, change) == replay(replace(graph, first_implied=len(graph.source)), change) < graph.elapsed
