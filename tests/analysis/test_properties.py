@@ -155,3 +155,12 @@ def test_each_busy_moment_goes_to_exactly_one_event_that_was_under_way(intervals
     moments = [tick for _, begin, end in pieces for tick in range(begin, end)]
     assert moments == sorted({tick for begin, length in intervals for tick in range(begin, begin + length)})
     assert all(start[owner] <= begin and end <= start[owner] + duration[owner] for owner, begin, end in pieces)
+
+
+@given(st.lists(st.tuples(st.integers(0, 12), st.integers(0, 8)), max_size=30))
+def test_busy_moments_are_shared_out_alike_in_blocks_of_any_size(intervals):
+    step, duration = np.array(intervals, int).reshape(-1, 2).T
+    start = np.cumsum(step - 3)
+    whole = [each.tolist() for each in share_out(start, start + duration)]
+    with mock.patch("npulens.analysis.occupancy.BLOCK_ROWS", 2):
+        assert [each.tolist() for each in share_out(start, start + duration)] == whole

@@ -1,8 +1,10 @@
 """Busy time: each moment in which a unit worked, given to exactly one event."""
 
+from itertools import pairwise
+
 import numpy as np
 
-from npulens.model.columns import Ints, members, running_argmax
+from npulens.model.columns import BLOCK_ROWS, Ints, first_in_group, join, members, running_argmax
 from npulens.model.run import Role, Run
 
 _Pieces = tuple[Ints, Ints, Ints]
@@ -32,19 +34,33 @@ def share_out(start: Ints, end: Ints) -> tuple[Ints, Ints, Ints]:
     A moment goes to the interval that ends next or, if that has not begun, to the oldest one under
     way. On a lane that ends in order this is `end - max(start, previous end)`.
     """
-    older, own = _pieces(start, end)
-    if len(older[0]):
-        order = np.argsort(np.concatenate([older[1], own[1]]), kind="stable")
-        owner, begin, finish = (np.concatenate(both)[order] for both in zip(older, own, strict=True))
-        return owner, begin, finish
-    return own
+    pieces = [_in_order(part.start, *_pieces(start[part], end[part])) for part in _apart(start, end)]
+    owner, begin, finish = (join([each[column] for each in pieces]) for column in range(3))
+    return owner, begin, finish
+
+
+def _in_order(first: int, older: _Pieces, own: _Pieces) -> _Pieces:
+    order = np.argsort(np.concatenate([older[1], own[1]]), kind="stable")
+    owner, begin, finish = (np.concatenate(both)[order] for both in zip(older, own, strict=True))
+    return first + owner, begin, finish
 
 
 def _shares(start: Ints, end: Ints) -> Ints:
     ticks = np.zeros(len(start), np.int64)
-    for owner, begin, finish in _pieces(start, end):
-        np.add.at(ticks, owner, finish - begin)
+    for part in _apart(start, end):
+        for owner, begin, finish in _pieces(start[part], end[part]):
+            np.add.at(ticks[part], owner, finish - begin)
     return ticks
+
+
+def _apart(start: Ints, end: Ints) -> list[slice]:
+    """Blocks of intervals that overlap none of another block, so that the working columns can be short."""
+    if len(start) <= BLOCK_ROWS:
+        return [slice(0, len(start))]
+    ended = np.maximum.accumulate(end[:-1])
+    quiet = 1 + np.flatnonzero(ended <= np.minimum.accumulate(start[:0:-1])[::-1])
+    cuts = quiet[first_in_group(quiet // BLOCK_ROWS)].tolist()
+    return [slice(first, stop) for first, stop in pairwise([0, *cuts, len(start)])]
 
 
 def _pieces(start: Ints, end: Ints) -> tuple[_Pieces, _Pieces]:

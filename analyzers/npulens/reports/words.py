@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, partial
 
 from npulens.model.finding import Finding
 from npulens.model.message import WORDED, Argument, Message, say
@@ -50,14 +50,10 @@ def catalogue(chosen: str | None = None) -> dict[str, str]:
     return {key: words for name in section_names() for key, words in section(chosen or language(), name).items()}
 
 
-def _words(key: str) -> str | None:
-    return section(language(), key.partition(".")[0]).get(key)
-
-
 def translated(english: str) -> str:
     """Words that the system or a library wrote, if the catalogue knows them."""
     key = _foreign_keys().get(english)
-    return (key and _words(key)) or english
+    return section(language(), "foreign")[key] if key else english
 
 
 @cache
@@ -115,37 +111,44 @@ def shortened(name: str, longest: int) -> str:
 
 
 def width(words: str) -> int:
+    if words.isascii():
+        return len(words)
     return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in words)
 
 
 def _render(message: Message, escape: Callable[[str], str]) -> str:
-    def argument(name: str, form: str | None) -> str:
-        value = message.args[name]
-        if isinstance(value, Message):
-            return _render(value, escape)
-        if isinstance(value, list):
-            return section(language(), "separator")[f"separator.{form or 'list'}"].join(
-                _render(each, escape) for each in value
-            )
-        if isinstance(value, str):
-            return escape(translated(value) if name == "cause" else value)
-        if form == "percent":
-            return percent(value)
-        if form == "bare":
-            return str(value)
-        return f"{value:,.0f}" if value == round(value) or abs(value) >= 1000 else f"{value:,.1f}"
-
-    def filled(at: re.Match[str]) -> str:
-        """Chinese has a space beside Latin letters and digits, but none between two of its own characters."""
-        words = argument(at[2], at[3])
-        before = "" if _are_wide(at.string[: at.start()][-1:], words[:1]) else at[1]
-        after = "" if _are_wide(words[-1:], at.string[at.end() :][:1]) else at[4]
-        return before + words + after
-
     if message.id == WORDED:
-        return _SPACED_PLACEHOLDER.sub(filled, str(message.args[language()]))
-    one = message.args.get("count", message.args.get("n")) == 1 and _words(f"{message.id}-one")
-    return _SPACED_PLACEHOLDER.sub(filled, one or section(language(), message.id.partition(".")[0])[message.id])
+        template = str(message.args[language()])
+    else:
+        words = section(language(), message.id.partition(".")[0])
+        one = message.args.get("count", message.args.get("n")) == 1 and words.get(f"{message.id}-one")
+        template = one or words[message.id]
+    return _SPACED_PLACEHOLDER.sub(partial(_filled, message, escape), template)
+
+
+def _filled(message: Message, escape: Callable[[str], str], at: re.Match[str]) -> str:
+    """Chinese has a space beside Latin letters and digits, but none between two of its own characters."""
+    before, name, form, after = at.groups()
+    words = _argument(name, message.args[name], form, escape)
+    if not words.isascii():
+        before = "" if _are_wide(at.string[: at.start()][-1:], words[:1]) else before
+        after = "" if _are_wide(words[-1:], at.string[at.end() :][:1]) else after
+    return f"{before}{words}{after}"
+
+
+def _argument(name: str, value: Argument, form: str | None, escape: Callable[[str], str]) -> str:
+    if isinstance(value, Message):
+        return _render(value, escape)
+    if isinstance(value, list):
+        separator = section(language(), "separator")[f"separator.{form or 'list'}"]
+        return separator.join(_render(each, escape) for each in value)
+    if isinstance(value, str):
+        return escape(translated(value) if name == "cause" else value)
+    if form == "percent":
+        return percent(value)
+    if form == "bare":
+        return str(value)
+    return f"{value:,.0f}" if value == round(value) or abs(value) >= 1000 else f"{value:,.1f}"
 
 
 def _are_wide(left: str, right: str) -> bool:
