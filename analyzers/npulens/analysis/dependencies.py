@@ -305,7 +305,8 @@ def _with_last_causes(time: Ints, edges: list[Edges]) -> tuple[list[Edges], Ints
     best[1::2], last_cause[1::2] = (time[::2] - began) * len(Cause) + Cause.OWN, starts
     backwards = end_node(np.flatnonzero(~lasts))
     best[backwards] = last_cause[backwards] = NONE
-    kept = [(starts[lasts], starts[lasts] + 1, Cause.OWN)] if len(backwards) else [(starts, starts + 1, Cause.OWN)]
+    starts = starts[lasts]
+    kept = [(starts, starts + 1, Cause.OWN)]
     for source, target, cause, left in _forwards(time, edges):
         kept.append((source, target, cause))
         arrival, nodes = (left - began) * len(Cause) + int(cause), target.astype(np.intp)

@@ -17,7 +17,8 @@ from npulens.model.problem import BadInput, Problem, problem_of
 from npulens.readers.discovery import Candidate, by_series, find_runs, passed_over
 from npulens.readers.registry import all_readers
 from npulens.reports.hover import run_line
-from npulens.reports.words import catalogue, describe, plain, printable, text
+from npulens.reports.sections import section
+from npulens.reports.words import describe, language, plain, printable, text
 from npulens.sources.workspace import Workspace
 from npulens_server.cli import daemon
 from npulens_server.cli.reading import view_with_progress
@@ -73,7 +74,8 @@ def _project(path: Path) -> Iterator[Text]:
             yield _fact("doctor.passed-over", count=len(files), example=files[0], reason=say(reason))
     if not candidates:
         yield _fault(text("doctor.no-runs"))
-        yield from (Text(f"    {catalogue().get(f'looked-for.{kind}', kind)}") for kind in all_readers())
+        words = section(language(), "looked-for")
+        yield from (Text(f"    {words.get(f'looked-for.{kind}', kind)}") for kind in all_readers())
 
 
 def _series(series: list[Candidate], workspace: Workspace) -> Iterator[Text]:

@@ -204,7 +204,8 @@ def _keys(starts: Log, ends: Log) -> tuple[Ints, Ints]:
     if min(starts.serial.min(), ends.serial.min()) != NONE:
         serial = np.concatenate([starts.serial, ends.serial])
         key = np.unique(np.unique(serial, return_inverse=True)[1] * len(addresses) + key, return_inverse=True)[1]
-    return key[: len(starts.tick)].astype(np.int32), key[len(starts.tick) :].astype(np.int32)
+    key = key.astype(np.int32, copy=False)
+    return key[: len(starts.tick)], key[len(starts.tick) :]
 
 
 def _doubles(key: Ints, tick: Ints, other_key: Ints, within: int) -> Bools:
